@@ -1,0 +1,1 @@
+"""Records, settings, the Redis store, the queues and the model client."""

@@ -1,0 +1,213 @@
+"""An episode: what the agent did (its transcript) and what the graders made of it (its grading)."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Literal, Self
+
+from pydantic import Field
+
+from common.records import Record, digest
+
+Role = Literal["programmer", "inspector", "judge", "verifier"]
+Protocol = Literal["blind", "paper"]
+Outcome = Literal["clean", "error_recovered", "nudge_recovered", "failed"]
+StopReason = Literal["answered", "time", "steps", "repairs", "nudges", "length", "context", "filtered"]
+Status = Literal["queued", "running", "grading", "graded", "ungraded", "error", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running", "grading")
+FINISHED: tuple[Status, ...] = ("graded", "ungraded", "error", "cancelled")
+
+StepKind = Literal["task", "result", "advice", "repair", "nudge"]
+"""What a step replies to: the task, a cell's output, an error (the inspector's step), advice or a nudge."""
+
+
+class Usage(Record):
+    calls: int = 0
+    prompt: int = 0
+    completion: int = 0
+    cost: float | None = None
+    """In US dollars. None where no call had a price."""
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.completion
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            calls=self.calls + other.calls,
+            prompt=self.prompt + other.prompt,
+            completion=self.completion + other.completion,
+            cost=sum(costs) if costs else None,
+        )
+
+
+def merge_usage(*by_role: Mapping[str, Usage]) -> dict[str, Usage]:
+    merged: dict[str, Usage] = {}
+    for usages in by_role:
+        for role, usage in usages.items():
+            merged[role] = merged[role] + usage if role in merged else usage
+    return merged
+
+
+def total_usage(usages: Iterable[Usage]) -> Usage:
+    return sum(usages, Usage())
+
+
+class Probe(Record):
+    """One round of the verifier's inquiry."""
+
+    text: str
+    code: str | None = None
+    output: str = ""
+
+
+class Verdict(Record):
+    score: float
+    summary: str
+    probes: tuple[Probe, ...] = ()
+
+
+class Step(Record):
+    """One model reply, with the output of its code if it has any."""
+
+    index: int
+    kind: StepKind
+    parent: int | None = None
+    prompt: str = ""
+    """The message that this step replies to."""
+    text: str
+    """The reply with its code, less the model's reasoning."""
+    reasoning: str = ""
+    finish_reason: str = "stop"
+    code: str | None = None
+    output: str | None = None
+    """What the code printed, and its last expression. None if no code has run."""
+    stderr: str = ""
+    error: str | None = None
+    figures: tuple[str, ...] = ()
+    """File names in the run folder's `figures/`."""
+    time: float = 0
+    """Seconds charged to the task's clock."""
+    tokens: Usage = Field(default_factory=Usage)
+    model: str = ""
+    """The model version that served the reply."""
+    candidates: tuple[str, ...] = ()
+    """The possible answers in the turn so far, as the protocol's extractor finds them."""
+    anchor_score: float = 0
+    verdict: Verdict | None = None
+
+
+class Span(Record):
+    """Where an answer stands: `getattr(steps[step], field)[start:end]`."""
+
+    step: int
+    field: Literal["text", "output"]
+    start: int
+    end: int
+
+
+class Grade(Record):
+    answer: str | None
+    match: bool | None
+    """None where the truth is withheld."""
+    confident: bool
+    span: Span | None = None
+    version: str
+    confidence: float | None = None
+    """The keyword grader's score for its answer region."""
+    reason: str = ""
+    """Why this answer was chosen, in words."""
+
+
+class Consistency(Record):
+    """Whether the agent says what its code printed. It decides nothing."""
+
+    verbal: str | None
+    execution: str | None
+    agree: bool | None
+    llm_agree: bool | None = None
+
+
+class GradingRules(Record):
+    protocol: Protocol = "blind"
+    rtol: float = 0.03
+    judge: str | None = None
+    llm_consistency: bool = False
+
+
+class Grading(Record):
+    rules: GradingRules | None = None
+    """None until the episode has been graded."""
+    outcome: Outcome | None = None
+    answer: str | None = None
+    correct: bool | None = None
+    """None unless graded against a truth."""
+    decided_by: str | None = None
+    grades: dict[str, Grade] = Field(default_factory=dict)
+    """By grader. `lenient` is present only where the judge was asked."""
+    pre_nudge_grades: dict[str, Grade] = Field(default_factory=dict)
+    """The same, from the steps before the first nudge. Empty if there was no nudge."""
+    diagnosis: tuple[str, ...] = ()
+    """How a wrong answer relates to the truth. It never makes a pass."""
+    unprinted: bool = False
+    """The agent ran code, but no code printed its answer."""
+    needs_review: bool = False
+    """The answer stands on an extraction that was not confident."""
+    consistency: Consistency | None = None
+    snippet: str = ""
+
+
+class Transcript(Record):
+    id: str
+    task_id: str
+    variant: str
+    repeat: int
+    seed: int
+    steps: tuple[Step, ...] = ()
+    final_step: int | None = None
+    """The leaf that search chose. None where the steps form one line."""
+    stop_reason: StopReason | None = None
+    time: float = 0
+    usage: dict[str, Usage] = Field(default_factory=dict)
+    """By role."""
+    restarts: int = 0
+    """How often the episode began again because its replayed cells printed something else."""
+
+    def path(self) -> tuple[Step, ...]:
+        """The steps that lead to the final answer."""
+        if self.final_step is None:
+            return self.steps
+        line = [self.steps[self.final_step]]
+        while line[-1].parent is not None:
+            line.append(self.steps[line[-1].parent])
+        return tuple(reversed(line))
+
+
+class Episode(Grading, Transcript):
+    status: Status
+    error: str | None = None
+    """Why the status is `error` or `ungraded`."""
+    earlier_gradings: tuple[Grading, ...] = ()
+
+    def with_grading(self, grading: Grading) -> Self:
+        """This episode under a new grading. One that it had before is kept."""
+        earlier = self.earlier_gradings
+        if self.rules is not None:
+            earlier += (Grading(**{name: getattr(self, name) for name in Grading.model_fields}),)
+        return self.replace(**dict(grading), earlier_gradings=earlier)
+
+
+def slug(name: str) -> str:
+    """A name made safe for ids, URLs and shells. Different names give different slugs."""
+    safe = re.sub(r"[^A-Za-z0-9_.+-]", "_", name)[:60]
+    return name if name and safe == name else f"{safe}~{digest(name)[:8]}"
+
+
+def episode_id(task_id: str, variant: str, repeat: int) -> str:
+    return f"{slug(task_id)}:{slug(variant)}:{repeat}"
+
+
+def split_episode_id(episode: str) -> tuple[str, str, int]:
+    """The slugs of the task and of the variant, and the repeat."""
+    task, variant, repeat = episode.split(":")
+    return task, variant, int(repeat)

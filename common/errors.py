@@ -1,0 +1,32 @@
+"""Failures that are shown to the user as one message, without a traceback."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class GradeqError(Exception):
+    """The work could not be completed. The message says what happened, where, and what to do."""
+
+    exit_status = 1
+
+
+class InputError(GradeqError):
+    """A file, flag or setting is wrong."""
+
+    exit_status = 2
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's findings on one line, each with the field that it is about."""
+    problems = []
+    for problem in error.errors():
+        field = ".".join(map(str, problem["loc"]))
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            message = "no such setting"
+        problems.append(f"{field}: {message}" if field else message)
+    return "; ".join(problems)

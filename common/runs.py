@@ -1,0 +1,66 @@
+"""A run: tasks × variants × repeats, with all that gives its episodes their meaning."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from common.episodes import GradingRules, Usage, slug
+from common.records import FORMAT, Record, derive_seed
+from common.settings import ModelSettings, Nudge, RunSettings
+
+
+class ModelSpec(ModelSettings):
+    """A model with its defaults filled in."""
+
+    id: str
+    base_url: str
+
+
+class Variant(Record):
+    name: str
+    model: str | None = None
+    """A key of `Run.models`. None for responses that were made elsewhere."""
+    inspector: str | None = None
+    nudge: Nudge = "off"
+
+
+class SandboxInfo(Record):
+    python: str
+    packages: dict[str, str]
+    confinement: Literal["full", "partial", "none"]
+    gaps: tuple[str, ...] = ()
+    """What agent code is not kept from doing, in words."""
+
+
+class Run(Record):
+    """The content of `run.json`."""
+
+    format: int = FORMAT
+    name: str
+    created: float
+    settings: RunSettings
+    variants: tuple[Variant, ...]
+    models: dict[str, ModelSpec] = Field(default_factory=dict)
+    prompts: dict[str, str] = Field(default_factory=dict)
+    versions: dict[str, str] = Field(default_factory=dict)
+    data: dict[str, str] = Field(default_factory=dict)
+    """The name of each data file, by its SHA-256."""
+    sandbox: SandboxInfo | None = None
+    """The first agent worker's packages, with the weakest confinement of any worker."""
+    usage: dict[str, Usage] = Field(default_factory=dict)
+    """All that was paid for, by role."""
+
+    @property
+    def rules(self) -> GradingRules:
+        return GradingRules(
+            protocol=self.settings.protocol,
+            rtol=self.settings.rtol,
+            judge=self.settings.judge_model,
+            llm_consistency=self.settings.llm_consistency,
+        )
+
+    def variant(self, variant_slug: str) -> Variant:
+        return next(variant for variant in self.variants if slug(variant.name) == variant_slug)
+
+    def episode_seed(self, fingerprint: str, repeat: int) -> int:
+        return derive_seed(self.settings.seed, fingerprint, repeat)

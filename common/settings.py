@@ -1,0 +1,130 @@
+"""What a user can set: for a run (stored with it) and for a worker (never stored)."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from common.episodes import Protocol
+from common.records import Record
+from common.tasks import TaskType
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+Nudge = Literal["a", "b", "off"]
+
+
+def _endpoint(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("expected a URL such as http://localhost:8000/v1")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("the URL is stored with the run: put keys in [[worker.endpoints]], a query in `query`")
+    return url.rstrip("/")
+
+
+def _several(value: object) -> object:
+    return (value,) if isinstance(value, str) else value
+
+
+Url = Annotated[str, AfterValidator(_endpoint)]
+Count = Annotated[int, Field(gt=0)]
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+
+
+class Price(Record):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ModelSettings(Record):
+    """A `[models.ALIAS]` table."""
+
+    id: str | None = None
+    base_url: Url | None = None
+    query: dict[str, str] = Field(default_factory=dict)
+    extra_body: dict[str, Any] = Field(default_factory=dict)
+    temperature: float | None = Field(default=None, ge=0)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    max_tokens: Count | None = None
+    reasoning_effort: str | None = None
+    rpm: Amount | None = None
+    tpm: Amount | None = None
+    max_concurrency: Count | None = None
+    price: Price | None = None
+
+
+class RunSettings(Record):
+    """The options of `run` and `submit`, and the top level of a config file."""
+
+    tasks: str | None = None
+    data: str | None = None
+    type: TaskType | None = None
+    skip_missing: bool = False
+    limit: Count | None = None
+    sample: Count | None = None
+
+    model: Names = ()
+    inspector_model: str | None = None
+    judge_model: str | None = None
+    base_url: Url | None = None
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+
+    repeats: Count = Field(default=1, le=100_000)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    nudge: Annotated[tuple[Nudge, ...], BeforeValidator(_several)] = ()
+
+    protocol: Protocol = "blind"
+    rtol: float = Field(default=0.03, ge=0, lt=1)
+    llm_consistency: bool = False
+
+    timeout: Amount = 300
+    count_model_time: bool = True
+    max_steps: Count = 20
+    max_repairs: int = Field(default=3, ge=0)
+    max_nudges: int = Field(default=2, ge=0)
+    prompts: str | None = None
+
+    rpm: Amount | None = None
+    tpm: Amount | None = None
+    max_cost: Amount | None = None
+    max_tokens_total: Count | None = None
+
+
+class EndpointSettings(Record):
+    """A `[[worker.endpoints]]` table: which key and headers go to one base URL."""
+
+    base_url: Url
+    key_env: str | None = None
+    """The environment variable that holds the key."""
+    key_header: str | None = None
+    """The header that carries the key, if it is not a bearer token."""
+    headers: dict[str, str] = Field(default_factory=dict)
+
+
+class SandboxSettings(Record):
+    sandbox: Literal["confined", "none"] = "confined"
+    python: Path | None = None
+    session_memory_mb: Count = 4096
+    session_disk_mb: Count = 1024
+    hidden: tuple[Path, ...] = ()
+    """Paths that agent code must not read even if they lie inside a Python or system prefix."""
+
+
+class WorkerSettings(SandboxSettings):
+    """The `[worker]` table. No job can set any of these."""
+
+    concurrency: Count = 128
+    endpoints: tuple[EndpointSettings, ...] = ()
+    any_packages: bool = False
+    """Take runs that began with other versions of the sandbox's packages."""
+    drain_seconds: float = Field(default=30, ge=0)
+    lease_seconds: Amount = 10
+    call_seconds: Amount = 600
+    outage_seconds: Amount = 180
+    retry_seconds: Amount = 0.5
+    """The first wait after a failed call. It doubles with each attempt."""

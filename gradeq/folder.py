@@ -1,0 +1,88 @@
+"""The run folder: everything about a run, complete without Redis."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import orjson
+from pydantic import ValidationError
+
+from common.episodes import Episode
+from common.errors import InputError, explain
+from common.labels import Audit, Label
+from common.records import FORMAT, Record
+from common.runs import Run
+from common.tasks import Task
+
+R = TypeVar("R", bound=Record)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        if not (path / "run.json").is_file():
+            raise InputError(f"{path} is not a run folder: it has no run.json.")
+        self.path = path
+
+    @cached_property
+    def run(self) -> Run:
+        file = self.path / "run.json"
+        try:
+            fields = orjson.loads(file.read_text("utf-8-sig"))
+            if isinstance(fields, dict) and isinstance(found := fields.get("format"), int) and found > FORMAT:
+                raise InputError(f"{file} has format {found}; this gradeq reads {FORMAT}. Upgrade gradeq.")
+            return Run.model_validate(fields)
+        except ValidationError as error:
+            raise InputError(f"{file}: {explain(error)}") from None
+        except ValueError as error:
+            raise InputError(f"{file} is not valid JSON: {error}") from None
+
+    def tasks(self) -> Iterator[Task]:
+        return self._read("tasks.jsonl", Task)
+
+    def episodes(self) -> Iterator[Episode]:
+        """One at a time: a large run's transcripts do not fit in memory."""
+        return self._read("episodes.jsonl", Episode)
+
+    def labels(self) -> Iterator[Label]:
+        return self._read("labels.jsonl", Label, optional=True)
+
+    def audits(self) -> Iterator[Audit]:
+        return self._read("audits.jsonl", Audit, optional=True)
+
+    def _read(self, name: str, kind: type[R], *, optional: bool = False) -> Iterator[R]:
+        file = self.path / name
+        if not file.exists():
+            if optional:
+                return
+            raise InputError(f"{file} is missing. Write the folder again with `gradeq export`.")
+        with file.open("rb") as lines:
+            for number, line in enumerate(lines, 1):
+                try:
+                    if line := line.removeprefix(b"\xef\xbb\xbf").strip():
+                        yield kind.model_validate_json(line)
+                except ValidationError as error:
+                    raise InputError(f"{file}, line {number}: {explain(error)}") from None
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[BinaryIO]:
+    """Write a file so that readers see all of the old one or all of the new one."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as stream:
+            yield stream
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def json_line(record: Record) -> bytes:
+    return record.model_dump_json().encode() + b"\n"
+
+
+def write_lines(file: Path, records: Iterable[Record]) -> None:
+    with replacing(file) as stream:
+        stream.writelines(map(json_line, records))

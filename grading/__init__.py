@@ -1,0 +1,1 @@
+"""Numbers, extractors and graders, all pure, and the grading worker."""

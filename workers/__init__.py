@@ -1,0 +1,1 @@
+"""The agents, their sandbox, the verifier and search."""
