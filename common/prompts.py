@@ -1,0 +1,46 @@
+"""Prompts are Jinja templates, kept with each run so that every worker uses the same words."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from common.errors import InputError
+
+_BUILT_IN = Path(__file__).with_name("prompt_files")
+# Templates arrive with a run, and a run must not be able to run code in a worker.
+_JINJA = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+def load_prompts(replacements: Path | None = None) -> dict[str, str]:
+    """The built-in prompts by name, with those that the user's folder replaces."""
+    prompts = {file.stem: file.read_text("utf-8") for file in sorted(_BUILT_IN.glob("*.md"))}
+    if replacements is None:
+        return prompts
+    files = sorted(replacements.glob("*.md"))
+    if not files:
+        raise InputError(f"{replacements} holds no .md files. `gradeq prompts DIR` writes a set to edit.")
+    for file in files:
+        if file.stem not in prompts:
+            raise InputError(f"{file} replaces no prompt. The prompts are: {', '.join(prompts)}.")
+        try:
+            prompts[file.stem] = file.read_text("utf-8-sig")
+            _compile(prompts[file.stem])
+        except (TemplateError, UnicodeError) as error:
+            raise InputError(f"{file} is not a Jinja template in UTF-8: {error}") from None
+    return prompts
+
+
+def render(prompts: Mapping[str, str], name: str, /, **values: object) -> str:
+    """Fill in a run's prompt. A run older than the prompt gets the built-in one."""
+    try:
+        return _compile(prompts[name] if name in prompts else load_prompts()[name]).render(values).strip()
+    except TemplateError as error:
+        raise InputError(f"The prompt {name}.md failed: {error}. It can use: {', '.join(values)}.") from None
+
+
+@lru_cache(maxsize=256)
+def _compile(source: str) -> Template:
+    return _JINJA.from_string(source)
