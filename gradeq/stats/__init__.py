@@ -1,0 +1,1 @@
+"""Statistics as pure functions over numbers. They know nothing of runs."""
