@@ -1,0 +1,64 @@
+"""The options of a multiple-choice task, however the task file writes them."""
+
+import re
+from functools import lru_cache
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from common.tasks import Brief
+
+_LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s+(\S.*)", re.DOTALL)
+_LISTED = re.compile(
+    r"(?:^|(?<=\s))\(?([A-Z])[.):][ \t]+(\S.{0,500}?)(?=[,;]?[ \t]+(?:or )?\(?[A-Z][.)][ \t]|\s*$)", re.M
+)
+
+
+class Option(NamedTuple):
+    name: str
+    """How an answer records it: its letter if it has one of its own, else its text."""
+    letter: str
+    """Its own letter, else that of its position. Nothing beyond the alphabet."""
+    text: str
+
+    @property
+    def lettered(self) -> bool:
+        return self.name == self.letter
+
+
+def options_of(brief: Brief) -> tuple[Option, ...]:
+    return _options(brief.question, brief.choices)
+
+
+def find_option(brief: Brief, answer: str) -> Option | None:
+    """The option that a bare answer names: `b`, `(B)`, `B. its text`, or the text alone."""
+    options, key = options_of(brief), fold(answer)
+    for spelling in ("{0.text}", "{0.letter}", "{0.letter} {0.text}"):
+        for option in options:
+            if key and key == fold(spelling.format(option)):
+                return option
+    return None
+
+
+def fold(text: str) -> str:
+    """A text without the case, spacing and punctuation that do not change what it says."""
+    return " ".join(re.findall(r"[<>≤≥]|(?:(?<!\w)-(?=\d))?\w+(?:\.\d+)?[+#]*", text.casefold()))
+
+
+@lru_cache(maxsize=1024)
+def _options(question: str, choices: tuple[str, ...]) -> tuple[Option, ...]:
+    listed = dict(_LISTED.findall(question))
+    names = [choice.strip() for choice in choices] or list(listed)
+    letters = [*ascii_uppercase, *[""] * len(names)][: len(names)]
+    if [name.strip("().").upper() for name in names] == letters:
+        return tuple(Option(letter, letter, listed.get(letter, "")) for letter in letters)
+    labelled = [match for name in names if (match := _LETTERED.fullmatch(name))]
+    if [match[1].upper() for match in labelled] == letters:
+        return tuple(Option(match[1].upper(), match[1].upper(), match[2]) for match in labelled)
+    if any(len(name) == 1 and name.isalpha() for name in names):
+        # Options such as blood groups are letters already, and a position's letter would clash.
+        return tuple(Option(name, name.upper() if len(name) == 1 else "", name) for name in names)
+    in_question = {fold(text): letter for letter, text in listed.items()}
+    return tuple(
+        Option(name, in_question.get(fold(name), letter), name)
+        for name, letter in zip(names, letters, strict=True)
+    )

@@ -1,0 +1,78 @@
+"""What a reviewer should know about an answer. None of it changes a grade."""
+
+from collections.abc import Sequence
+
+from common.episodes import Consistency
+from grading.matching import close, numbers_match, rounds_to
+from grading.numbers import Number
+from grading.paper import answer_region
+from grading.passages import Mention, Passage
+
+SNIPPET_LENGTH = 100
+
+
+def diagnose(
+    answer: Number | None, truth: Number, passages: Sequence[Passage], rtol: float
+) -> tuple[str, ...]:
+    """How a wrong or missing answer relates to the truth."""
+    found = _relations(answer, truth, rtol) if answer else []
+    stated = (number for passage in passages for number in passage.numbers if number.kind != "word")
+    if any(numbers_match(number, truth, rtol) for number in stated):
+        found.append("truth_elsewhere")
+    return tuple(found)
+
+
+def _relations(answer: Number, truth: Number, rtol: float) -> list[str]:
+    def fits(*faces: float) -> bool:
+        return any(numbers_match(answer._replace(face=face), truth, rtol) for face in faces)
+
+    face = answer.face
+    whole = 100 if answer.percent or (truth.percent and face > 1) else 1
+    relations = {
+        "rounding": rounds_to(answer, truth),
+        "times_100": close(face * 100, truth.face, rtol) or close(face / 100, truth.face, rtol),
+        "sign": fits(-face),
+        "factor_2": fits(face * 2, face / 2),
+        "complement": 0 <= face <= whole and fits(whole - face),
+    }
+    return [name for name, holds in relations.items() if holds]
+
+
+def printed(number: Number, outputs: Sequence[Passage]) -> bool:
+    """Whether some output holds the answer, perhaps to other places or as a proportion."""
+    return any(
+        rounds_to(seen, number) or (seen.kind != "integer" and rounds_to(number, seen))
+        for output in outputs
+        for seen in output.numbers
+    )
+
+
+def consistency(question: str, said: Mention | None, outputs: Sequence[Passage], rtol: float) -> Consistency:
+    """The verbal scalar beside the nearest candidate in the execution half's answer region."""
+    shown = [mention.number for mention in answer_region(question, outputs).candidates if mention.number]
+    if said is None or said.number is None or not shown:
+        return Consistency(
+            verbal=said.answer if said else None, execution=shown[-1].text if shown else None, agree=None
+        )
+    number = said.number
+    agreeing = [seen for seen in shown if rounds_to(seen, number) or numbers_match(number, seen, rtol)]
+    nearest = min(agreeing or shown, key=lambda seen: abs(seen.value - number.value))
+    return Consistency(verbal=said.answer, execution=nearest.text, agree=bool(agreeing))
+
+
+def snippet(answer: Mention | None, passages: Sequence[Passage]) -> str:
+    """The answer with what leads up to it, or the end of the text where there is none."""
+    if answer is None:
+        text = passages[-1].text if passages else ""
+        end = len(text.rstrip())
+    else:
+        text = answer.passage.text
+        end = min(len(text), answer.end + SNIPPET_LENGTH // 4, answer.start + SNIPPET_LENGTH)
+    start = max(0, end - SNIPPET_LENGTH)
+    words = text[start:end].split()
+    # Half a number would mislead the reviewer.
+    if start and len(words) > 1 and not (text[start - 1].isspace() or (answer and start == answer.start)):
+        del words[0]
+    if len(words) > 1 and text[end : end + 1].strip() and text[end - 1].strip():
+        del words[-1]
+    return " ".join(words)

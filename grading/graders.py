@@ -1,0 +1,121 @@
+"""The graders that need no model, on a line of turns. Each reads the last turn in which it finds anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from common.episodes import Grade
+from common.tasks import Task
+from grading import blind, paper
+from grading.answers import matches, truth_number
+from grading.matching import numbers_match, strict_distance, strict_match
+from grading.numbers import Number
+from grading.passages import Mention, Passage
+from grading.turns import Turn
+
+VERSIONS = {"last_number": "1", "keyword": "1", "blind": "1", "lenient": "1"}
+"""Raise a grader's version with any change that can alter its grades."""
+
+
+@dataclass(frozen=True)
+class Graders:
+    task: Task
+    turns: Sequence[Turn]
+    rtol: float
+
+    @cached_property
+    def truth(self) -> Number | None:
+        numerical = self.task.type == "numerical"
+        return truth_number(self.task.truth) if numerical and self.task.truth is not None else None
+
+    @cached_property
+    def passages(self) -> list[Passage]:
+        return [passage for turn in self.turns for passage in turn.passages]
+
+    @cached_property
+    def extraction(self) -> blind.Extraction:
+        """An answer from before a nudge that went unanswered is never a confident one."""
+        brief = self.task.brief()
+        last = blind.extract(brief, self.turns[-1])
+        if not last.candidates:
+            for turn in reversed(self.turns[:-1]):
+                if (earlier := blind.extract(brief, turn)).candidates:
+                    return earlier._replace(
+                        confident=False, reason=f"before the last nudge: {earlier.reason}"
+                    )
+        return last
+
+    @cached_property
+    def region(self) -> paper.Region:
+        for turn in reversed(self.turns):
+            if (region := paper.turn_region(self.task.question, turn)).candidates:
+                break
+        return region
+
+    @cached_property
+    def keyword_choice(self) -> Mention | None:
+        """The candidate nearest the truth, or the first where there is no truth."""
+        if not self.region.has_scalar:
+            return None
+        truth, question = self.truth, self.task.question
+        return min(
+            self.region.candidates,
+            key=lambda mention: (
+                strict_distance(mention.number, truth, question) if truth and mention.number else 0
+            ),
+        )
+
+    def grades(self) -> dict[str, Grade]:
+        baselines = self._numerical() if self.task.type == "numerical" else self._named()
+        found = self.extraction
+        return baselines | {"blind": self.grade("blind", found.choice, found.confident, found.reason)}
+
+    def grade(
+        self,
+        grader: str,
+        choice: Mention | None,
+        confident: bool,
+        reason: str,
+        confidence: float | None = None,
+    ) -> Grade:
+        return Grade(
+            answer=choice.answer if choice else None,
+            match=None if self.task.truth is None else choice is not None and self._matches(grader, choice),
+            confident=confident,
+            span=choice.span if choice else None,
+            version=VERSIONS[grader],
+            confidence=confidence,
+            reason=reason,
+        )
+
+    def _matches(self, grader: str, choice: Mention) -> bool:
+        if choice.number is None or self.truth is None:
+            return matches(self.task, choice.answer, self.rtol)
+        rule = strict_match if grader in ("last_number", "keyword") else numbers_match
+        return rule(choice.number, self.truth, self.rtol, self.task.question)
+
+    def _numerical(self) -> dict[str, Grade]:
+        last, region = paper.last_number(self.passages), self.region
+        confident = region.has_scalar and region.confidence > paper.LOW_CONFIDENCE
+        listed = ", ".join(mention.answer for mention in region.candidates[: paper.MAX_CANDIDATES])
+        reason = f"candidates: {listed}" if region.has_scalar else f"{len(region.candidates)} candidates"
+        return {
+            "last_number": self.grade(
+                "last_number", last, bool(last), "the last number" if last else "no number"
+            ),
+            "keyword": self.grade("keyword", self.keyword_choice, confident, reason, region.confidence),
+        }
+
+    def _named(self) -> dict[str, Grade]:
+        """The two baselines for answers that are not numbers. Neither may choose by the truth."""
+        spoken = [turn.verbal for turn in self.turns if turn.verbal][-1:]
+        named = [mention for passage in spoken for mention in blind.mentions(self.task, passage)]
+        last = named[-1] if named else None
+        best = paper.best_block(self.task.question, spoken)
+        inside = {m.answer: m for m in named if best and best[1].start() <= m.start < best[1].end()}
+        only = next(iter(inside.values())) if len(inside) == 1 else None
+        reason = f"answers named in the answer region: {len(inside)}"
+        return {
+            "last_number": self.grade("last_number", last, bool(last), "the last answer named"),
+            "keyword": self.grade("keyword", only, bool(only), reason, best[2] if best else 0),
+        }

@@ -1,0 +1,172 @@
+"""The judge: a model that says which answer the agent gave. It never sees the truth, and code checks its word."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from string import ascii_lowercase
+
+from common.episodes import Grading
+from common.errors import GradeqError
+from common.prompts import render
+from common.replies import Message, split_reasoning
+from common.tasks import Brief
+from grading.blind import mentions
+from grading.choices import find_option, options_of
+from grading.numbers import parse_number
+from grading.passages import Mention, Passage
+
+Ask = Callable[[list[Message], int], Awaitable[str]]
+"""Given the messages and the attempt's number from 0, the judge's visible reply."""
+
+ATTEMPTS = 3
+MAX_TEXT = 24_000
+"""How many characters of a transcript the judge reads."""
+
+# Numbers stay text, so that `0.20` is not shortened and `1e999` does not overflow.
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+_FAMILIES = {
+    "openai": r"gpt|\bo\d\b|codex|davinci",
+    "anthropic": r"claude|sonnet|opus|haiku",
+    "google": r"gemini|gemma",
+    "qwen": r"qwen|qwq",
+    "meta": r"(?<!o)llama",
+    "mistral": r"mi[sx]tral|[a-z]stral",
+    "deepseek": r"deepseek",
+    "microsoft": r"\bphi(?![a-z])",
+    "xai": r"grok",
+}
+
+
+class JudgeFailed(GradeqError):
+    """No valid verdict came. `grading` holds all the rest, with `correct` None."""
+
+    def __init__(self, problem: str, grading: Grading) -> None:
+        super().__init__(f"The judge gave no valid verdict in {ATTEMPTS} attempts: {problem}.")
+        self.grading = grading
+
+
+class InvalidVerdict(Exception):
+    """Says what was wrong, in words that the next attempt is shown."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    ask: Ask
+    prompts: Mapping[str, str]
+
+    async def answer(self, brief: Brief, passages: Sequence[Passage]) -> Mention | None:
+        """The answer that the judge reads in the passages. Raises `InvalidVerdict` after the last attempt."""
+        text = excerpt(passages)
+        choices = [option.name for option in options_of(brief)] if brief.type == "multiple_choice" else []
+        values = {"question": brief.question, "type": brief.type, "choices": choices, "text": text}
+        problem = ""
+        for attempt in range(ATTEMPTS):
+            prompt = render(self.prompts, "judge", **values, boundary=_boundary(text), problem=problem)
+            reply = await self.ask([{"role": "user", "content": prompt}], attempt)
+            try:
+                return _locate(brief, _field(reply, "answer"), passages)
+            except InvalidVerdict as invalid:
+                problem = str(invalid)
+        raise InvalidVerdict(problem)
+
+    async def agrees(self, brief: Brief, verbal: Passage, outputs: Sequence[Passage]) -> bool | None:
+        """Whether the agent says what its code printed. It decides nothing, so it gets one attempt."""
+        text, output = excerpt([verbal]), excerpt(outputs)
+        values = {"question": brief.question, "text": text, "output": output}
+        prompt = render(self.prompts, "consistency", **values, boundary=_boundary(text + output))
+        try:
+            verdict = _field(await self.ask([{"role": "user", "content": prompt}], 0), "agree")
+        except InvalidVerdict:
+            return None
+        return verdict if isinstance(verdict, bool) else None
+
+
+def same_family(model_a: str, model_b: str) -> bool:
+    """Whether two model names suggest one maker, whose judge may share its agent's blind spots."""
+    return bool(_families(model_a) & _families(model_b))
+
+
+def excerpt(passages: Sequence[Passage]) -> str:
+    """The passages as one text. A long one keeps its start and more of its end, cut between words."""
+    text = "\n\n".join(filter(None, (passage.text.strip() for passage in passages)))
+    if len(text) <= MAX_TEXT:
+        return text
+    head, tail = text[: MAX_TEXT // 4], text[-MAX_TEXT * 3 // 4 :]
+    return f"{head.rsplit(None, 1)[0]}\n\n[the middle is left out]\n\n{tail.split(None, 1)[-1]}"
+
+
+def _families(model: str) -> set[str]:
+    name = model.lower().rpartition("/")[2]
+    known = {family for family, pattern in _FAMILIES.items() if re.search(pattern, name)}
+    return known or {re.split(r"[^a-z]", name)[0] or name}
+
+
+def _boundary(text: str) -> str:
+    """A line that the text cannot imitate, since it depends on the text. It holds no number to copy."""
+    letters = (ascii_lowercase[byte % 26] for byte in sha256(text.encode(errors="replace")).digest()[:16])
+    return f"====={''.join(letters)}====="
+
+
+def _field(reply: str, name: str) -> object:
+    """The field in the reply's last JSON object that has it, past any fence or chatter."""
+    visible = split_reasoning(reply)[0][-MAX_TEXT:]
+    for key in reversed(list(re.finditer(rf"""["']{name}["']\s*:\s*""", visible))):
+        # LaTeX copied as written is seldom escaped, and `\frac` or `\times` would read as control characters.
+        value = re.sub(r'\\(\\|"|u[0-9a-fA-F]{4}|n(?![a-z]))?', _escaped, visible[key.end() :])
+        try:
+            return _JSON.raw_decode(value)[0]
+        except (ValueError, RecursionError):
+            continue
+    raise InvalidVerdict("it was not the JSON object that was asked for")
+
+
+def _escaped(backslash: re.Match[str]) -> str:
+    return backslash[0] if backslash[1] else "\\\\"
+
+
+def _locate(brief: Brief, verdict: object, passages: Sequence[Passage]) -> Mention | None:
+    if verdict is None or (verdict == "null"):
+        return None
+    if not isinstance(verdict, str) or not verdict.strip():
+        raise InvalidVerdict("its answer was neither text nor null")
+    finder = {"numerical": _find_number, "multiple_choice": _find_choice}.get(brief.type, _find_text)
+    if found := finder(brief, verdict.strip(), passages):
+        return found
+    raise InvalidVerdict("its answer was not a single, whole answer that stands in the agent's text")
+
+
+def _find_number(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Mention | None:
+    """The agent's own spelling counts, so the judge can neither add a percent sign nor drop one."""
+    if (named := parse_number(verdict)) is None:
+        return None
+    written = [(passage, number) for passage in reversed(passages) for number in reversed(passage.numbers)]
+    same_face = [(passage, number) for passage, number in written if number.face == named.face]
+    found = (
+        [(passage, number) for passage, number in same_face if number.unit == named.unit]
+        or same_face
+        or [
+            (p, number)
+            for p, number in written
+            if abs(number.value - named.value) <= 1e-12 * abs(named.value)
+        ]
+    )
+    return found[0][0].mention(found[0][1]) if found else None
+
+
+def _find_choice(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Mention | None:
+    """An agent can choose an option in words of its own, so the whole last passage may stand for it."""
+    if (option := find_option(brief, verdict)) is None:
+        return None
+    named = [m for passage in passages for m in mentions(brief, passage) if m.answer == option.name]
+    return named[-1] if named else Mention(option.name, passages[-1], 0, len(passages[-1].text))
+
+
+def _find_text(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Mention | None:
+    words = r"[\s*`]+".join(map(re.escape, verdict.split()))
+    pattern = re.compile(rf"(?<!\w)(?<!\d[.,])(?<!-(?=\d)){words}(?!\w|[.,]\d)", re.IGNORECASE)
+    for passage in reversed(passages):
+        if found := list(pattern.finditer(passage.text)):
+            return Mention(verdict, passage, *found[-1].span())
+    return None
