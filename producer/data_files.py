@@ -1,0 +1,147 @@
+"""Find, hash and read the data files that tasks name, in a folder or a zip."""
+
+import hashlib
+import os
+import unicodedata
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from zipfile import BadZipFile, ZipFile
+
+from common.errors import InputError
+from common.tasks import DataFile
+from producer.problems import listed, quoted
+
+CHUNK_BYTES = 4 * 2**20
+MAX_FILE_BYTES = 512 * 2**20
+MAX_ENTRIES = 200_000
+
+
+class DataFiles:
+    """Only what lies inside `root` can be found, whatever path a task file gives."""
+
+    def __init__(self, root: Path) -> None:
+        if not root.exists():
+            raise InputError(f"{root} does not exist. Give --data the folder or zip with the data files.")
+        self.root = root
+        self._is_zip = not root.is_dir()
+        self._described: dict[str, tuple[str, int]] = {}
+        self._entry_by_hash: dict[str, str] = {}
+
+    @cached_property
+    def entries(self) -> list[str]:
+        """The path of every file, from the root."""
+        found = self._zip_entries() if self._is_zip else self._folder_entries()
+        return sorted(entry for entry in found if not any(map(_is_clutter, _parts(entry))))
+
+    def find(self, name: str) -> str | None:
+        """The entry at that path, else the one whose path ends most like it."""
+        wanted = _parts(name)
+        if not wanted:
+            return None
+        if not self._is_zip and ".." not in wanted and os.path.isfile(self.root.joinpath(*wanted)):  # noqa: PTH113
+            return "/".join(wanted)
+        candidates = self._by_base_name.get(_fold(wanted[-1]), [])
+        likeness = {entry: _likeness(_parts(entry), wanted) for entry in candidates}
+        best = [entry for entry in candidates if likeness[entry] == max(likeness.values())]
+        if len(best) > 1:
+            raise InputError(
+                f"{quoted(name)} could be any of {listed(best)} in {self.root}. "
+                "Give its folder too, or point --data at one folder."
+            )
+        return best[0] if best else None
+
+    def describe(self, entry: str, name: str) -> DataFile:
+        if entry not in self._described:
+            content, size = hashlib.sha256(), 0
+            for chunk in self._chunks(entry):
+                content.update(chunk)
+                if (size := size + len(chunk)) > MAX_FILE_BYTES:
+                    raise InputError(
+                        f"{entry} in {self.root} is over the limit of {MAX_FILE_BYTES >> 20} MB a file."
+                    )
+            self._described[entry] = content.hexdigest(), size
+            self._entry_by_hash[content.hexdigest()] = entry
+        sha256, size = self._described[entry]
+        return DataFile(name=base_name(name), sha256=sha256, size=size)
+
+    def read(self, file: DataFile) -> Iterator[bytes]:
+        entry, content = self._entry_by_hash[file.sha256], hashlib.sha256()
+        for chunk in self._chunks(entry):
+            content.update(chunk)
+            yield chunk
+        if content.hexdigest() != file.sha256:
+            raise InputError(f"{entry} in {self.root} changed while it was being read. Try again.")
+
+    def _chunks(self, entry: str) -> Iterator[bytes]:
+        try:
+            with self._archive.open(entry) if self._is_zip else (self.root / entry).open("rb") as stream:
+                while chunk := stream.read(CHUNK_BYTES):
+                    yield chunk
+        except (OSError, BadZipFile, RuntimeError, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot read {entry} in {self.root}: {error}") from None
+
+    @cached_property
+    def _archive(self) -> ZipFile:
+        return ZipFile(self.root)
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for entry in self.entries:
+            index[_fold(base_name(entry))].append(entry)
+        return index
+
+    def _zip_entries(self) -> list[str]:
+        try:
+            names = self._archive.namelist()
+        except (OSError, BadZipFile) as error:
+            raise InputError(
+                f"{self.root} is not a folder or a readable zip ({error}). Check --data."
+            ) from None
+        if outside := [name for name in names if PureWindowsPath(name).anchor or ".." in _parts(name)]:
+            raise InputError(
+                f"{self.root} has entries that point outside it: {listed(outside)}. Pack it again."
+            )
+        return [name for name in names if _parts(name) and not name.endswith(("/", "\\"))]
+
+    def _folder_entries(self) -> Iterator[str]:
+        seen, visited = 0, set()
+        for folder, folders, files in os.walk(self.root, followlinks=True):
+            real = Path(folder).resolve()
+            if real in visited or "pyvenv.cfg" in files:
+                folders.clear()
+                continue
+            visited.add(real)
+            folders[:] = sorted(name for name in folders if not _is_clutter(name))
+            if (seen := seen + len(files) + 1) > MAX_ENTRIES:
+                raise InputError(
+                    f"{self.root} holds over {MAX_ENTRIES:,} files. Point --data at a smaller folder."
+                )
+            paths = (Path(folder, name) for name in files)
+            yield from (path.relative_to(self.root).as_posix() for path in paths if os.path.isfile(path))  # noqa: PTH113
+
+
+def base_name(name: str) -> str:
+    return PurePosixPath(*_parts(name)).name
+
+
+def _parts(name: str) -> list[str]:
+    return [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "__pycache__", "node_modules")
+
+
+def _fold(name: str) -> str:
+    """Windows and macOS ignore case, and macOS decomposes accents."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _likeness(entry: list[str], wanted: list[str]) -> tuple[int, bool, bool]:
+    pairs = zip(reversed(entry), reversed(wanted), strict=False)
+    shared = next((n for n, (a, b) in enumerate(pairs) if _fold(a) != _fold(b)), min(len(entry), len(wanted)))
+    return shared, entry == wanted, entry[-1] == wanted[-1]

@@ -1,0 +1,172 @@
+"""A row of a user's table, and the ways to read its cells."""
+
+import ast
+import datetime
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from common.errors import InputError
+from producer import decimals
+from producer.json_values import DECODER
+from producer.problems import quoted
+from producer.sheets import Percent
+
+_YES = {
+    "true",
+    "t",
+    "yes",
+    "y",
+    "1",
+    "1.0",
+    "1,0",
+    "correct",
+    "right",
+    "pass",
+    "wahr",
+    "vrai",
+    "verdadero",
+    "ja",
+}
+_NO = {
+    "false",
+    "f",
+    "no",
+    "n",
+    "0",
+    "0.0",
+    "0,0",
+    "incorrect",
+    "wrong",
+    "fail",
+    "falsch",
+    "faux",
+    "falso",
+    "nein",
+}
+_NOTHING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "\\n"}
+_DATES = (datetime.date, datetime.time, datetime.timedelta)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Each reader takes a column's own name, and raises an `InputError` that names the row."""
+
+    where: str
+    """Such as `tasks.csv, line 7`."""
+    cells: Mapping[str, Any]
+    """The caller's columns that the file has, by their own names."""
+    others: Mapping[str, Any]
+    """The remaining columns, by the file's names."""
+    settle: Callable[[str, str], decimals.Style | None]
+    """Finds the decimal mark of a cell like `1,234` from the rest of its column."""
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.where}: {problem}")
+
+    def text(self, column: str) -> str:
+        """The cell without outer white space. Empty if it is blank or the column is absent."""
+        value = self.cells.get(column)
+        if isinstance(value, list | dict):
+            raise self.error(f"`{column}` should be text or a number, not {quoted(value)}.")
+        return as_text(value)
+
+    def optional(self, column: str) -> str:
+        """As `text`, but `NA`, `null`, `-` and the like count as blank."""
+        text = self.text(column)
+        return "" if is_nothing(text) else text
+
+    def key(self, column: str) -> str:
+        """An id. A whole number that was saved as a float (`7.0`) is `7` again."""
+        self._refuse_date(column)
+        text = self.text(column)
+        return whole[1] if (whole := re.fullmatch(r"(\d+)[.,]0", text)) else text
+
+    def number(self, column: str) -> str:
+        """The cell with a decimal point and no grouping, its unit kept. Other text is unchanged."""
+        self._refuse_date(column)
+        text = self.text(column)
+        if not isinstance(self.cells.get(column), str):
+            return text
+        if not decimals.is_ambiguous(text):
+            return decimals.respell(text)
+        if style := self.settle(column, text):
+            return decimals.respell(text, style)
+        whole, fraction = re.sub("[.,]", "", text), text.replace(",", ".") + "0"
+        raise self.error(
+            f"`{column}` is {quoted(text)}, and the file does not show whether that mark groups thousands "
+            f"or starts decimals. Write {whole} or {fraction}."
+        )
+
+    def integer(self, column: str) -> int | None:
+        if not self.optional(column):
+            return None
+        if not (whole := re.fullmatch(r"\+?(\d{1,9})(?:[.,]0{1,2})?", self.text(column))):
+            raise self.error(f"`{column}` should be a whole number, not {quoted(self.text(column))}.")
+        return int(whole[1])
+
+    def flag(self, column: str) -> bool | None:
+        """True, false, or None for a blank."""
+        if not (word := self.optional(column).casefold()):
+            return None
+        if word not in _YES | _NO:
+            raise self.error(f"`{column}` should be true or false, not {quoted(word)}.")
+        return word in _YES
+
+    def items(self, column: str) -> tuple[str, ...]:
+        """A list: a real one, one written out, or items between line breaks, `|`, `;` or else commas."""
+        value = structured(self.cells.get(column))
+        if not isinstance(value, list):
+            text = self.optional(column)
+            value = text.split(next((mark for mark in "\n|;" if mark in text), ","))
+        if any(isinstance(item, list | dict) for item in value):
+            raise self.error(f"`{column}` should be a list of plain values, not {quoted(value)}.")
+        return tuple(filter(None, map(as_text, value)))
+
+    def _refuse_date(self, column: str) -> None:
+        if isinstance(self.cells.get(column), _DATES):
+            raise self.error(
+                f"`{column}` holds the date or time {self.text(column)}. A spreadsheet does that to entries "
+                "such as 1/2 and 3.5: format the column as text and type the value again."
+            )
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        text = value.replace("\r\n", "\n").replace("\r", "\n").strip().strip("\ufeff\u200b")
+        # JSON can hold half of a surrogate pair, which nothing can store.
+        return text if text.isascii() else text.encode(errors="replace").decode()
+    if isinstance(value, Decimal):
+        return (f"{value:f}" if abs(value.adjusted()) < 30 else str(value)) + "%" * isinstance(value, Percent)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
+
+
+def is_nothing(text: str) -> bool:
+    return len(text) < 5 and text.casefold() in _NOTHING
+
+
+def structured(value: object) -> object:
+    """A list or object that a cell spells out in JSON or in Python. Anything else is unchanged."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        for parse in (DECODER.decode, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, ArithmeticError):
+                return parse(value.strip())
+    return value
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON that any reader takes."""
+    if isinstance(value, dict):
+        return {as_text(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if type(value) is Decimal and abs(value.adjusted()) < 18:
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    if value is None or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    return as_text(value)

@@ -1,0 +1,25 @@
+"""Find the encoding that a text file was saved in."""
+
+from itertools import islice
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from common.errors import InputError
+
+# A few accents cannot tell one legacy code page from the next, so the commonest are tried first.
+_LIKELIEST = (["utf_8"], ["cp1252"], None)
+
+
+def encoding_of(path: Path) -> str:
+    with path.open("rb") as stream:
+        sample = stream.read(4096)
+        if not (wide := b"\0" in sample):
+            # Only lines beyond ASCII tell encodings apart, and the first of them may come late.
+            stream.seek(0)
+            sample = b"".join(islice((line for line in stream if not line.isascii()), 200))
+    for candidates in (None,) if wide else _LIKELIEST:
+        mess = 100 if candidates == ["utf_8"] else 0.2
+        if (found := from_bytes(sample, cp_isolation=candidates, threshold=mess).best()) is not None:
+            return "utf_8_sig" if found.encoding == "utf_8" else found.encoding
+    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 or as xlsx.")
