@@ -73,6 +73,8 @@ class Step(Record):
     index: int
     kind: StepKind
     parent: int | None = None
+    branch: int = 0
+    """Tells apart the steps that share a parent."""
     prompt: str = ""
     """The message that this step replies to."""
     text: str
@@ -187,6 +189,8 @@ class Episode(Grading, Transcript):
     status: Status
     error: str | None = None
     """Why the status is `error` or `ungraded`."""
+    verifier_error: str | None = None
+    """Why some verdicts are missing."""
     earlier_gradings: tuple[Grading, ...] = ()
 
     def with_grading(self, grading: Grading) -> Self:

@@ -15,6 +15,9 @@ class ModelSpec(ModelSettings):
     id: str
     base_url: str
 
+    def cost(self, prompt: int, completion: int) -> float | None:
+        return self.price and (prompt * self.price.input + completion * self.price.output) / 1e6
+
 
 class Variant(Record):
     name: str

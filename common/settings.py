@@ -20,7 +20,9 @@ def _endpoint(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("expected a URL such as http://localhost:8000/v1")
     if parts.username or parts.password or parts.query:
-        raise ValueError("the URL is stored with the run: put keys in [[worker.endpoints]], a query in `query`")
+        raise ValueError(
+            "the URL is stored with the run: put keys in [[worker.endpoints]], a query in `query`"
+        )
     return url.rstrip("/")
 
 
@@ -123,6 +125,8 @@ class WorkerSettings(SandboxSettings):
     any_packages: bool = False
     """Take runs that began with other versions of the sandbox's packages."""
     drain_seconds: float = Field(default=30, ge=0)
+    reply_grace_seconds: float = Field(default=20, ge=0)
+    """How much longer a stopping worker waits for replies that it has paid for."""
     lease_seconds: Amount = 10
     call_seconds: Amount = 600
     outage_seconds: Amount = 180

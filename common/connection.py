@@ -1,0 +1,145 @@
+"""A connection to Redis that waits out a restart, and runs the scripts in `lua/`."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+from redis import exceptions
+from redis.asyncio import BlockingConnectionPool, Redis
+
+from common.errors import GradeqError, InputError
+from common.records import FORMAT
+
+log = logging.getLogger("gradeq")
+
+_LUA = Path(__file__).with_name("lua")
+_PRELUDES = {"reserve": ("prelude", "rates"), "settle": ("prelude", "rates")}
+_FULL_AT = 0.9
+_AWAY = (exceptions.ConnectionError, exceptions.TimeoutError, OSError)
+
+
+class StoreUnavailable(GradeqError):
+    """Redis did not answer, or could not write, for longer than this process waits."""
+
+
+class Connection:
+    def __init__(self, url: str, patience: float) -> None:
+        try:
+            pool = BlockingConnectionPool.from_url(
+                url, max_connections=16, timeout=60, socket_timeout=30, socket_connect_timeout=3
+            )
+        except ValueError:
+            raise InputError(
+                "The Redis URL should look like redis://:PASSWORD@HOST:6379 (or rediss://)."
+            ) from None
+        parts = urlsplit(url)
+        self.address = parts.netloc.rpartition("@")[2] or parts.path
+        self.redis = Redis(connection_pool=pool)
+        self.patience = patience
+        self._scripts: dict[str, str] = {}
+        self._away = False
+
+    async def call(self, *command: Any) -> Any:
+        """Send a command, again if need be. So every command and script must be safe to repeat."""
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                reply = await self.redis.execute_command(*command)  # type: ignore[no-untyped-call]
+            except (*_AWAY, exceptions.ResponseError) as error:
+                trouble = self._trouble(error)
+                if time.monotonic() >= deadline:
+                    raise StoreUnavailable(f"{trouble} What it has stored is kept.") from None
+                if not self._away:
+                    log.warning("%s Waiting for it.", trouble)
+                self._away = True
+                await asyncio.sleep(0.25)
+            else:
+                self._away = False
+                return reply
+
+    def _trouble(self, error: Exception) -> str:
+        if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in str(error):
+            return f"Redis at {self.address} is full: raise its maxmemory, or export and delete a run."
+        if "MISCONF" in str(error):
+            return f"Redis at {self.address} cannot write to its disk: free some space there."
+        if isinstance(error, _AWAY):
+            return f"Redis at {self.address} does not answer ({str(error).rstrip('.')})."
+        raise error
+
+    async def script(self, name: str, arguments: Mapping[str, object], *blobs: bytes | str) -> Any:
+        # Lua would take JSON's null for a true value.
+        given = orjson.dumps({field: value for field, value in arguments.items() if value is not None})
+        while True:
+            if name not in self._scripts:
+                parts = (*_PRELUDES.get(name, ("prelude",)), name)
+                source = "".join((_LUA / f"{part}.lua").read_text("utf-8") for part in parts)
+                self._scripts[name] = await self.call("SCRIPT LOAD", source)
+            try:
+                return await self.call("EVALSHA", self._scripts[name], 0, given, *blobs)
+            except exceptions.NoScriptError:
+                self._scripts.pop(name, None)
+
+    async def shortage(self, more: int = 0) -> str | None:
+        """Why Redis should be given no new work. The margin is for work that is under way."""
+        memory = await self.call("INFO", "memory")
+        used, limit = memory["used_memory"], memory.get("maxmemory", 0)
+        if not limit or used + more < limit * _FULL_AT:
+            return None
+        return (
+            f"Redis is nearly full ({used / 2**20:.0f} of {limit / 2**20:.0f} MB): "
+            "raise its maxmemory, or export and delete a run"
+        )
+
+    async def risks(self) -> list[str]:
+        """Settings of the server under which paid work can be lost."""
+        info = await self.call("INFO")
+        risks = []
+        if not info.get("aof_enabled"):
+            risks.append("Redis keeps no append-only file, so a restart loses work: set `appendonly yes`.")
+        if info.get("maxmemory_policy", "noeviction") != "noeviction":
+            risks.append("Redis drops keys when it is full: set `maxmemory-policy noeviction`.")
+        return risks
+
+    async def _greet(self) -> None:
+        try:
+            async with asyncio.timeout(5):
+                await self.redis.ping()
+        except exceptions.BusyLoadingError:
+            pass
+        except exceptions.AuthenticationError:
+            raise InputError(f"Redis at {self.address} refused the password in the Redis URL.") from None
+        except (*_AWAY, exceptions.RedisError) as error:
+            raise InputError(
+                f"Cannot reach Redis at {self.address} ({str(error).rstrip('.') or 'no answer'}). Check "
+                "--redis or GRADEQ_REDIS_URL, or leave both out to use a private server."
+            ) from None
+        found = int(await self.call("GET", "gq:format") or FORMAT)
+        if found > FORMAT:
+            raise InputError(
+                f"Redis at {self.address} holds format {found}; this gradeq reads {FORMAT}. Upgrade it."
+            )
+
+
+@asynccontextmanager
+async def open_connection(url: str, patience: float) -> AsyncIterator[Connection]:
+    connection = Connection(url, patience)
+    try:
+        await connection._greet()
+        yield connection
+    finally:
+        await connection.redis.aclose(close_connection_pool=True)
+
+
+def run_key(run: str, part: str) -> str:
+    return f"gq:run:{run}:{part}"
+
+
+def as_dict(flat: list[bytes]) -> dict[str, str]:
+    """A hash as a script returns it."""
+    return {field.decode(): value.decode() for field, value in zip(flat[::2], flat[1::2], strict=True)}

@@ -1,0 +1,77 @@
+"""Pause, resume, cancel, retry and delete a run."""
+
+from collections.abc import Collection
+
+from common.connection import run_key
+from common.episodes import FINISHED, UNFINISHED, Status
+from common.errors import InputError
+from common.files import blob_key
+from common.runs import Run
+from common.store import Store, batches
+
+
+async def pause(store: Store, name: str, reason: str = "by request.") -> None:
+    """Replies that are on their way are recorded; then the run's episodes give up their slots."""
+    await store.connection.script("pause", {"run": name, "reason": reason})
+
+
+async def resume(store: Store, run: Run) -> None:
+    """Go on, under the rates and caps that `run` now has."""
+    await store.save_run(run)
+    await store.connection.call("HDEL", run_key(run.name, "meta"), "paused")
+
+
+async def cancel(store: Store, name: str) -> int:
+    """Cancel every unfinished episode. Each keeps its steps so far."""
+    await pause(store, name, "it is being cancelled.")
+    total = 0
+    while count := await store.connection.script("cancel", {"run": name}):
+        total += count
+    await store.connection.call("HDEL", run_key(name, "meta"), "paused")
+    return total
+
+
+async def retry(store: Store, name: str, *, cancelled: bool = False) -> int:
+    """Queue again what failed on our side. Each episode goes on from where it stopped."""
+    statuses: tuple[Status, ...] = ("error", "ungraded", "cancelled") if cancelled else ("error", "ungraded")
+    return await _requeue(store, name, statuses)
+
+
+async def regrade(store: Store, run: Run) -> int:
+    """Grade every stored transcript again, under the rules that `run` now has."""
+    if {"running", "grading"} & set((await store.statuses(run.name)).values()):
+        raise InputError(f"Run {run.name} has episodes under way. Let them finish first, or cancel them.")
+    await store.save_run(run)
+    return await _requeue(store, run.name, ("graded", "ungraded", "error"), transcribed_only=True)
+
+
+async def verify(store: Store, name: str) -> int:
+    """Queue the transcripts that the verifier has not scored, or failed on."""
+    return await _requeue(store, name, (*UNFINISHED, *FINISHED), verify=True)
+
+
+async def _requeue(store: Store, name: str, statuses: Collection[Status], **how: bool) -> int:
+    await store.require_room()
+    chosen = (episode for episode, status in (await store.statuses(name)).items() if status in statuses)
+    arguments = {"run": name, "statuses": dict.fromkeys(statuses, True), **how}
+    total = 0
+    for batch in batches(chosen, 2000):
+        total += await store.connection.script("requeue", {**arguments, "episodes": batch})
+    return total
+
+
+async def delete(store: Store, name: str) -> None:
+    """Remove the run, and the data files that no other run uses."""
+    call = store.connection.call
+    await cancel(store, name)
+    others = [run_key(other, "blobs") for other in await store.run_names() if other != name]
+    for blob in await call("SDIFF", run_key(name, "blobs"), *others):
+        await call("UNLINK", blob_key(blob.decode()))
+    meta, cursor = run_key(name, "meta").encode(), None
+    while cursor != 0:
+        cursor, keys = await call("SCAN", cursor or 0, "MATCH", run_key(name, "*"), "COUNT", 5000)
+        if doomed := [key for key in keys if key != meta]:
+            await call("UNLINK", *doomed)
+    # Last, so that a deletion that was interrupted can be asked for again.
+    await call("ZREM", "gq:runs", name)
+    await call("UNLINK", meta)

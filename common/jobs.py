@@ -1,0 +1,103 @@
+"""A job: one pool's work on one episode, held under a lease. Every write carries the lease's token."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from common.connection import Connection
+from common.episodes import Episode, Step, Verdict
+from common.journal import Journal
+from common.runs import Run
+from common.status import JobStatus
+from common.store import VERDICTS, pack
+from common.summaries import Summary
+
+
+class HandBack(Exception):
+    """The job cannot go on here and now, through no fault of its own. It returns to its queue."""
+
+
+class Decline(HandBack):
+    """As HandBack, and this worker leaves the run alone for a while. The message says why."""
+
+
+@dataclass(kw_only=True, eq=False)
+class Job:
+    connection: Connection
+    token: str
+    run: Run
+    episode_id: str
+    task_json: bytes
+    """A Task in the grading pool, a Brief in the others."""
+    episode: Episode | None
+    """None in the agent pool."""
+    journal: Journal
+    suspect: bool
+    """Workers have died holding it, and it has made no progress since."""
+    leaving: bool = False
+    """It is to be handed back as soon as it is not `paying`."""
+    paying: int = 0
+    ended: bool = False
+    _waits: list[tuple[str, float]] = field(default_factory=lambda: [("the worker", time.monotonic())])
+
+    @contextmanager
+    def waiting_for(self, what: str) -> Iterator[None]:
+        wait = (what, time.monotonic())
+        self._waits.append(wait)
+        try:
+            yield
+        finally:
+            self._waits.remove(wait)
+
+    @contextmanager
+    def paying_for_a_call(self) -> Iterator[None]:
+        """A pause or a shutdown lets this finish, so that a reply that was paid for is recorded."""
+        self.paying += 1
+        try:
+            yield
+        finally:
+            self.paying -= 1
+
+    def status(self) -> JobStatus:
+        what, since = self._waits[-1]
+        seconds = round(time.monotonic() - since, 1)
+        return JobStatus(run=self.run.name, episode=self.episode_id, waiting_for=what, seconds=seconds)
+
+    async def save_step(self, step: Step, figures: Mapping[str, bytes] | None = None) -> None:
+        self.journal.steps[step.index] = step
+        blobs = (part for figure in (figures or {}).items() for part in figure)
+        fields = {f"step:{step.index}": step.model_dump_json(exclude_defaults=True)}
+        await self._write("record", {"fields": fields, "forget": (), "progress": True}, *blobs)
+        self.suspect = False
+
+    async def start_again(self) -> None:
+        """Forget the steps. The replies stay, and serve again where the requests are the same."""
+        forget = [f"step:{index}" for index in self.journal.steps]
+        self.journal.steps.clear()
+        self.journal.restarts += 1
+        await self._write("record", {"fields": {"restarts": str(self.journal.restarts)}, "forget": forget})
+
+    async def save_transcript(self, episode: Episode, *, verify: bool = False) -> None:
+        await self._end({"verify": verify}, pack(episode))
+
+    async def save_grading(self, episode: Episode) -> None:
+        summary = Summary.of(episode).pack()
+        await self._end({"status": episode.status, "error": episode.error, "summary": summary}, pack(episode))
+
+    async def save_verdicts(self, verdicts: dict[int, Verdict], error: str | None = None) -> None:
+        await self._end({"error": error}, VERDICTS.dump_json(verdicts))
+
+    async def fail(self, error: str) -> None:
+        await self._end({"how": "fail", "error": error[:2000]})
+
+    async def hand_back(self) -> None:
+        await self._end({"how": "hand_back"})
+
+    async def _end(self, arguments: Mapping[str, object], *blobs: bytes) -> None:
+        await self.connection.script("finish", {"token": self.token, **arguments}, *blobs)
+        self.ended = True
+
+    async def _write(self, script: str, arguments: Mapping[str, object], *blobs: bytes | str) -> None:
+        if not await self.connection.script(script, {"token": self.token, **arguments}, *blobs):
+            raise HandBack

@@ -1,0 +1,57 @@
+"""What a job has done so far. It outlives the worker, so that the next one can go on from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from common.episodes import Role, Step, Transcript, Usage, merge_usage
+from common.records import Record
+
+
+class Reply(Record):
+    role: Role
+    text: str
+    reasoning: str = ""
+    finish_reason: str = "stop"
+    model: str = ""
+    usage: Usage
+    seconds: float
+    """Of the attempt that succeeded. Waits and failed attempts are not the agent's time."""
+
+
+@dataclass
+class Journal:
+    replies: dict[str, Reply] = field(default_factory=dict)
+    """Every reply that was paid for, by a hash of its request."""
+    steps: dict[int, Step] = field(default_factory=dict)
+    restarts: int = 0
+    imported_usage: dict[str, Usage] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, fields: Mapping[str, str]) -> Self:
+        journal = cls(restarts=int(fields.get("restarts", 0)))
+        for name, value in fields.items():
+            kind, _, which = name.partition(":")
+            if kind == "reply":
+                journal.replies[which] = Reply.model_validate_json(value)
+            elif kind == "step":
+                journal.steps[int(which)] = Step.model_validate_json(value)
+            elif kind == "usage":
+                journal.imported_usage[which] = Usage.model_validate_json(value)
+        return journal
+
+    @staticmethod
+    def fields_of(transcript: Transcript) -> dict[str, str]:
+        """The journal from which an unfinished transcript can go on."""
+        steps = {f"step:{step.index}": step.model_dump_json() for step in transcript.steps}
+        usage = {f"usage:{role}": used.model_dump_json() for role, used in transcript.usage.items()}
+        return steps | usage | ({"restarts": str(transcript.restarts)} if transcript.restarts else {})
+
+    @property
+    def usage(self) -> dict[str, Usage]:
+        return merge_usage(
+            self.imported_usage, *({reply.role: reply.usage} for reply in self.replies.values())
+        )
+
+    def ordered_steps(self) -> tuple[Step, ...]:
+        return tuple(self.steps[index] for index in sorted(self.steps))

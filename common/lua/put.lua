@@ -1,0 +1,20 @@
+-- Store episodes that were made elsewhere, unless the run has them. ARGV[1 + i] is the i-th record.
+local run, added = args.run, 0
+for i, episode in ipairs(args.episodes) do
+  local id = episode.id
+  if redis.call('HEXISTS', key(run, 'statuses'), id) == 0 then
+    added = added + 1
+    if ARGV[1 + i] ~= '' then redis.call('HSET', key(run, 'episodes'), id, ARGV[1 + i]) end
+    for part, value in pairs(episode.parts) do redis.call('HSET', key(run, part), id, value) end
+    if episode.summary then set_summary(run, id, episode.summary) end
+    for field, value in pairs(episode.journal) do redis.call('HSET', journal(run, 'agent', id), field, value) end
+    if episode.status == 'queued' or episode.status == 'running' then
+      enqueue(run, 'agent', id, episode.order)
+    elseif episode.status == 'grading' then
+      enqueue(run, 'grading', id, now)
+    else
+      set_status(run, id, episode.status)
+    end
+  end
+end
+return added

@@ -1,0 +1,18 @@
+-- Stands before reserve.lua and settle.lua: what is known of one endpoint and model.
+local bucket = 'gq:bucket:' .. args.bucket
+local state = {}
+local fields = redis.call('HGETALL', bucket)
+for i = 1, #fields, 2 do state[fields[i]] = tonumber(fields[i + 1]) end
+
+-- The user's rate, else the one that the server states, and no more than its refusals suggest. That
+-- guess rises slowly at first, to stay near the limit, and then fast, to forget a stray refusal.
+local function allowed_rpm()
+  local rpm = args.rpm or state.stated_rpm or math.huge
+  if state.guess then
+    local calm = math.min(now - state.cut_at, 300)
+    rpm = math.min(rpm, state.guess * math.exp(0.005 * calm + 0.0003 * calm * calm))
+  end
+  return rpm
+end
+local tpm = args.tpm or state.stated_tpm or math.huge
+

@@ -1,0 +1,52 @@
+-- Grant one model call if the run's caps and the endpoint's limits allow it.
+-- Returns what stands in the way ('' for nothing) and the milliseconds to wait.
+-- Pace and burst stay a little under the server's, since requests do not arrive as evenly as they leave.
+local PACE, BURST = 0.985, 0.4
+local lease = get_lease(args.token)
+if not lease then return {'lost', 0} end
+local run = lease.run
+if redis.call('HEXISTS', key(run, 'holds'), args.call) == 1 then return {'', 0} end
+if redis.call('HEXISTS', key(run, 'meta'), 'paused') == 1 then return {'paused', 0} end
+write_even_if_full()
+
+for _, unit in ipairs({'tokens', 'cost'}) do
+  local meta = redis.call('HMGET', key(run, 'meta'), 'max_' .. unit, 'spent_' .. unit, 'unconfirmed_' .. unit, 'held_' .. unit)
+  local cap = tonumber(meta[1] or '')
+  if cap then
+    local after = (meta[2] or 0) + (meta[3] or 0) + args[unit]
+    if after > cap then
+      pause(run, unit == 'cost'
+        and 'the next call could pass the cap of $' .. cap .. '. Raise it with --max-cost.'
+        or 'the next call could pass the cap of ' .. cap .. ' tokens. Raise it with --max-tokens-total.')
+      return {'paused', 0}
+    end
+    if after + (meta[4] or 0) > cap then return {'the spending cap', 100} end
+  end
+end
+
+if args.max_concurrency and redis.call('SCARD', 'gq:calls:' .. args.bucket) >= args.max_concurrency then
+  return {'max_concurrency', 25}
+end
+
+-- Each limit is the time at which all that was granted so far will have been earned.
+local rpm = allowed_rpm()
+local requests_due, tokens_due = math.max(state.requests_due or 0, now), math.max(state.tokens_due or 0, now)
+local wait = math.max(state.blocked_until or 0, requests_due - BURST, tokens_due - BURST) - now
+if wait > 0 then return {'the rate limit', math.ceil(wait * 1000)} end
+
+if now - (state.last_grant or 0) > 10 and now - (state.cut_at or 0) > 120 or now - (state.window_at or 0) > 60 then
+  redis.call('HSET', bucket, 'window_at', now, 'window_accepted', 0)
+end
+redis.call('HSET', bucket, 'last_grant', now,
+  'requests_due', requests_due + 60 / (rpm * PACE), 'tokens_due', tokens_due + args.tokens * 60 / (tpm * PACE),
+  'rpm', rpm < 1e9 and rpm or 0, 'tpm', tpm < math.huge and tpm or 0)
+redis.call('HINCRBY', bucket, 'requests', 1)
+redis.call('HINCRBY', bucket, 'window_accepted', 1)
+redis.call('SADD', 'gq:buckets', args.bucket)
+redis.call('SADD', 'gq:calls:' .. args.bucket, args.call)
+
+local hold = {account = 'held', tokens = args.tokens, cost = args.cost, bucket = args.bucket, at = now}
+redis.call('HSET', key(run, 'holds'), args.call, cjson.encode(hold))
+redis.call('HSET', 'gq:lease:' .. args.token, args.call, '')
+book(run, 'held', args.tokens, args.cost)
+return {'', 0}

@@ -1,0 +1,52 @@
+-- Close a call: book what it cost, journal its reply, and learn from how the server took it.
+-- Returns the milliseconds since any worker last had a reply from this endpoint and model (-1: never).
+write_even_if_full()
+local run, meta = args.run, key(args.run, 'meta')
+local stored = redis.call('HGET', key(run, 'holds'), args.call)
+
+local function back_off(hold)
+  redis.call('HINCRBY', bucket, 'refused', 1)
+  redis.call('HSET', bucket, 'blocked_until', math.max(state.blocked_until or 0, now + args.retry_after))
+  -- Calls that left before the last cut say nothing about the present rate.
+  if hold.at <= (state.cut_at or 0) then return end
+  local seen = (state.window_accepted - 1) * 60 / math.max(now - state.window_at, 1)
+  local rpm = allowed_rpm()
+  local guess = rpm > 1e6 and seen or math.min(0.9 * rpm, math.max(seen, 0.5 * rpm))
+  redis.call('HSET', bucket, 'guess', math.max(guess, math.min(rpm, 6)), 'cut_at', now, 'window_at', now, 'window_accepted', 0)
+end
+
+local function learn()
+  if args.stated_rpm and not state.stated_rpm then redis.call('HDEL', bucket, 'guess') end
+  if args.stated_rpm then redis.call('HSET', bucket, 'stated_rpm', args.stated_rpm) end
+  if args.stated_tpm then redis.call('HSET', bucket, 'stated_tpm', args.stated_tpm) end
+end
+
+if stored then
+  local hold, used = cjson.decode(stored), 0
+  redis.call('HDEL', key(run, 'holds'), args.call)
+  redis.call('HDEL', 'gq:lease:' .. args.token, args.call)
+  redis.call('SREM', 'gq:calls:' .. args.bucket, args.call)
+  book(run, hold.account, -hold.tokens, -hold.cost)
+  if args.usage then
+    used = args.usage.prompt + args.usage.completion
+    book(run, 'spent', used, args.usage.cost or 0)
+    for field, amount in pairs(args.usage) do
+      redis.call('HINCRBYFLOAT', meta, 'usage:' .. args.role .. ':' .. field, amount)
+    end
+    redis.call('HINCRBY', bucket, 'tokens', used)
+    redis.call('HSET', bucket, 'last_reply', now)
+    state.last_reply = now
+  elseif args.maybe_billed then
+    book(run, 'unconfirmed', hold.tokens, hold.cost)
+  end
+  redis.call('HINCRBYFLOAT', bucket, 'tokens_due', (used - hold.tokens) * 60 / tpm)
+  if args.retry_after then back_off(hold) elseif args.failure then note(run, args.episode, args.failure) end
+  learn()
+end
+
+local lease = get_lease(args.token)
+if lease and args.reply then
+  redis.call('HSET', journal(run, lease.pool, lease.episode), args.field, args.reply)
+  redis.call('HDEL', key(run, 'strikes:' .. lease.pool), lease.episode)
+end
+return state.last_reply and math.floor((now - state.last_reply) * 1000) or -1

@@ -1,0 +1,28 @@
+-- One consistent view of the cluster and of some runs (all, if none is named).
+local runs, workers, buckets = {}, {}, {}
+for i, run in ipairs(args.runs or redis.call('ZREVRANGE', 'gq:runs', 0, -1)) do
+  local meta, backlog = {}, {}
+  for _, field in ipairs(redis.call('HKEYS', key(run, 'meta'))) do
+    if field ~= 'run' then
+      table.insert(meta, field)
+      table.insert(meta, redis.call('HGET', key(run, 'meta'), field))
+    end
+  end
+  for j, pool in ipairs({'agent', 'grading', 'verifier'}) do
+    backlog[j] = redis.call('ZCARD', key(run, 'backlog:' .. pool)) + redis.call('ZCARD', key(run, 'suspects:' .. pool))
+  end
+  runs[i] = {
+    run, meta, redis.call('HGETALL', key(run, 'counts')), backlog,
+    redis.call('SCARD', key(run, 'verifying')), redis.call('HLEN', key(run, 'verifier_errors')),
+  }
+end
+for i, worker in ipairs(redis.call('ZRANGE', 'gq:heartbeats', 0, -1)) do
+  workers[i] = {redis.call('HGET', 'gq:workers', worker), redis.call('ZSCORE', 'gq:heartbeats', worker)}
+end
+for i, bucket in ipairs(redis.call('SMEMBERS', 'gq:buckets')) do
+  buckets[i] = {bucket, redis.call('HGETALL', 'gq:bucket:' .. bucket), redis.call('SCARD', 'gq:calls:' .. bucket)}
+end
+return {
+  tostring(now), runs, workers, buckets,
+  redis.call('HGETALL', 'gq:finished'), redis.call('XREVRANGE', 'gq:notes', '+', '-', 'COUNT', 20),
+}

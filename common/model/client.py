@@ -1,0 +1,100 @@
+"""Get a model's reply for a job: from its journal, or within the limits and with retries."""
+
+import asyncio
+import itertools
+import random
+import time
+
+from common import control
+from common.episodes import Role
+from common.errors import GradeqError
+from common.jobs import Decline, HandBack, Job
+from common.journal import Reply
+from common.model.endpoints import PING, Endpoints, Messages, estimate_tokens
+from common.model.failures import CallFailed
+from common.model.limiter import Limiter
+from common.records import digest
+from common.runs import ModelSpec, Run
+from common.settings import WorkerSettings
+from common.store import Store
+
+_ATTEMPTS = 8
+_FIRST_GUESS_OF_COMPLETION = 500
+_LONGEST_BACKOFF = 20
+
+
+class ModelClient:
+    def __init__(self, store: Store, endpoints: Endpoints, settings: WorkerSettings) -> None:
+        self.limiter = Limiter()
+        self._store, self._endpoints, self._settings = store, endpoints, settings
+        self._longest: dict[str, int] = {}
+
+    async def objection(self, run: Run, *aliases: str | None) -> str | None:
+        """Why this worker cannot call these models of the run."""
+        for spec in {run.models[alias].base_url: run.models[alias] for alias in aliases if alias}.values():
+            if reason := await self._endpoints.unreachable(spec):
+                return reason
+        return None
+
+    async def reply(self, job: Job, role: Role, alias: str, messages: Messages, seed: int) -> Reply:
+        """Raises CallFailed of kind `context`, `filtered` or `request`, or after many attempts."""
+        key = digest(alias, list(map(dict, messages)), seed)[:32]
+        if key not in job.journal.replies:
+            await self._persist(job, role, job.run.models[alias], messages, seed, key)
+        return job.journal.replies[key]
+
+    async def _persist(
+        self, job: Job, role: Role, spec: ModelSpec, messages: Messages, seed: int, key: str
+    ) -> None:
+        """A failure counts against the episode only if the model has answered others since the last one."""
+        first_failure = last_failure = None
+        own_failures = 0
+        for attempt in itertools.count():
+            if not (failed := await self._attempt(job, role, spec, messages, seed, key)):
+                return
+            failure, silence = failed
+            if failure.kind in ("context", "filtered", "request"):
+                raise failure
+            if failure.kind == "account":
+                raise await self._pause(job, str(failure))
+            now = time.monotonic()
+            first_failure = first_failure or now
+            if failure.kind != "rate":
+                answering = silence < now - (last_failure or now)
+                if not answering and attempt >= 2:
+                    answering = await self._answers_ping(job, role, spec, attempt)
+                own_failures, silence = (own_failures + 1, 0) if answering else (own_failures, silence)
+                last_failure = time.monotonic()
+            if min(silence, now - first_failure) > self._settings.outage_seconds:
+                raise await self._pause(job, f"no reply for {self._settings.outage_seconds:g} s. {failure}")
+            if own_failures >= _ATTEMPTS:
+                reason = await self._endpoints.unreachable(spec)
+                raise Decline(reason) if reason else GradeqError(f"After {attempt + 1} attempts: {failure}")
+            if failure.kind != "rate":
+                backoff = min(self._settings.retry_seconds * 2 ** min(attempt, 20), _LONGEST_BACKOFF)
+                with job.waiting_for("a retry"):
+                    await asyncio.sleep(backoff * random.uniform(0.5, 1))
+
+    async def _attempt(
+        self, job: Job, role: Role, spec: ModelSpec, messages: Messages, seed: int, key: str
+    ) -> tuple[CallFailed, float] | None:
+        """None if the reply is now in the journal. Else the failure, and how long the model has been silent."""
+        longest = self._longest.get(spec.id, _FIRST_GUESS_OF_COMPLETION)
+        grant = await self.limiter.acquire(job, spec, estimate_tokens(messages), spec.max_tokens or longest)
+        with job.paying_for_a_call(), job.waiting_for(f"the {role}'s reply"):
+            try:
+                exchange = await self._endpoints.chat(spec, role, messages, seed)
+            except CallFailed as failure:
+                return failure, await grant.release(failure)
+            await grant.settle(exchange, key)
+        self._longest[spec.id] = max(self._longest.get(spec.id, longest), exchange.reply.usage.completion)
+        return None
+
+    async def _answers_ping(self, job: Job, role: Role, spec: ModelSpec, attempt: int) -> bool:
+        """Tells an outage from a request that the server always fails, when no other call is being made."""
+        key = f"ping-{job.token}-{attempt}"
+        return not await self._attempt(job, role, spec.replace(max_tokens=16), PING, 0, key)
+
+    async def _pause(self, job: Job, reason: str) -> HandBack:
+        await control.pause(self._store, job.run.name, reason)
+        return HandBack()

@@ -1,0 +1,213 @@
+"""One exchange with an OpenAI-compatible server, by the openai SDK on aiohttp."""
+
+import asyncio
+import importlib
+import os
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import orjson
+
+from common.episodes import Role, Usage
+from common.errors import InputError
+from common.journal import Reply
+from common.model.failures import CallFailed, classify, error_fields, retry_after, stated
+from common.replies import split_reasoning
+from common.runs import ModelSpec
+from common.settings import WorkerSettings
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+Messages = Sequence[Mapping[str, Any]]
+PING: Messages = ({"role": "user", "content": "Reply with the word OK."},)
+
+_SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort")
+_LONGEST_REPLY = 1_000_000
+
+
+@dataclass(frozen=True)
+class Exchange:
+    reply: Reply
+    stated_rpm: float | None
+    stated_tpm: float | None
+
+
+def estimate_tokens(messages: Messages) -> int:
+    """On the high side for prose, and about right for tables and code. An image counts as 1,000."""
+    contents = (message["content"] for message in messages)
+    return sum(4 + (len(content) // 3 if isinstance(content, str) else 1000) for content in contents)
+
+
+class Endpoints:
+    """The worker's keys, and a client for each base URL. A key goes to its own URL and nowhere else."""
+
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._call_seconds = settings.call_seconds
+        self._headers: dict[str, dict[str, str]] = {}
+        self._keys: set[str] = set()
+        for endpoint in settings.endpoints:
+            headers = self._headers[endpoint.base_url] = dict(endpoint.headers)
+            if endpoint.key_env and (key := os.environ.get(endpoint.key_env, "").strip()):
+                if not (key.isascii() and key.isprintable()):
+                    raise InputError(f"{endpoint.key_env} holds characters that no key has.")
+                self._keys.add(key)
+                headers[endpoint.key_header or "Authorization"] = (
+                    key if endpoint.key_header else f"Bearer {key}"
+                )
+        self._key_names = {endpoint.base_url: endpoint.key_env for endpoint in settings.endpoints}
+        self._clients: dict[str, AsyncOpenAI] = {}
+        self._refused: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        """Parameters that a model is known to reject."""
+
+    async def close(self) -> None:
+        for client in self._clients.values():
+            await client.close()
+
+    async def unreachable(self, spec: ModelSpec) -> str | None:
+        """Why no connection can be made to the model's server. It costs no request."""
+        url = urlsplit(spec.base_url)
+        if any(os.environ.get(name) for name in (f"{url.scheme}_proxy", f"{url.scheme.upper()}_PROXY")):
+            return None
+        try:
+            async with asyncio.timeout(5):
+                port = url.port or (443 if url.scheme == "https" else 80)
+                _, writer = await asyncio.open_connection(url.hostname, port)
+        except (OSError, ValueError) as error:
+            return f"cannot connect to {spec.base_url} ({str(error) or 'no answer'})."
+        writer.close()
+        return None
+
+    async def chat(self, spec: ModelSpec, role: Role, messages: Messages, seed: int) -> Exchange:
+        refused = self._refused[spec.base_url, spec.id]
+        sampling = {name: value for name in _SAMPLING if (value := getattr(spec, name)) is not None}
+        body = {"model": spec.id, "messages": messages, "seed": seed, **sampling, **spec.extra_body}
+        if "max_tokens" in refused and "max_tokens" in body:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        if "seed" in refused:
+            del body["seed"]
+        await self._client(spec.base_url)
+        began = time.monotonic()
+        answer, headers = await self.post(spec, "/chat/completions", body)
+        reply = _reply(answer, spec, role, messages, time.monotonic() - began)
+        limits = (stated(headers, f"x-ratelimit-limit-{unit}") for unit in ("requests", "tokens"))
+        return Exchange(reply, *limits)
+
+    async def post(self, spec: ModelSpec, path: str, body: dict[str, Any]) -> tuple[Any, Mapping[str, str]]:
+        client = await self._client(spec.base_url)
+        import httpx2
+        import openai
+
+        where = f"{spec.id} at {spec.base_url}"
+        # The SDK would add what it finds in the environment to a request for any host.
+        headers: dict[str, Any] = dict.fromkeys(
+            ("Authorization", "OpenAI-Organization", "OpenAI-Project"), openai.omit
+        )
+        options: openai.RequestOptions = {
+            "headers": headers | self._headers.get(spec.base_url, {}),
+            "params": spec.query,
+        }
+        try:
+            async with asyncio.timeout(self._call_seconds):
+                response = await client.post(path, cast_to=httpx2.Response, body=body, options=options)
+            return orjson.loads(response.content), response.headers
+        except openai.APIStatusError as error:
+            raise self._refusal(
+                spec, body, error.status_code, error.response.text, error.response.headers
+            ) from None
+        except TimeoutError:
+            message = f"{where} gave no reply in {self._call_seconds:g} s."
+            raise CallFailed("transient", message, maybe_billed=True) from None
+        except openai.APIConnectionError as error:
+            cause = self._scrub(str(error.__cause__ or error))
+            raise CallFailed("unreachable", f"The connection to {where} failed: {cause}") from None
+        except orjson.JSONDecodeError:
+            raise CallFailed("transient", f"{where} did not answer in JSON.", maybe_billed=True) from None
+
+    async def _client(self, base_url: str) -> "AsyncOpenAI":
+        if base_url not in self._clients:
+            # The import takes over a second, in which leases must still be renewed.
+            await asyncio.to_thread(importlib.import_module, "openai")
+        if base_url not in self._clients:
+            import httpx2
+            import openai
+
+            os.environ.pop("OPENAI_CUSTOM_HEADERS", None)
+            transport = openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=10_000, keepalive_expiry=4), follow_redirects=False
+            )
+            self._clients[base_url] = openai.AsyncOpenAI(
+                api_key="unused",
+                base_url=base_url,
+                max_retries=0,
+                timeout=httpx2.Timeout(None, connect=10),
+                http_client=transport,
+            )
+        return self._clients[base_url]
+
+    def _refusal(
+        self, spec: ModelSpec, body: Mapping[str, Any], status: int, text: str, headers: Mapping[str, str]
+    ) -> CallFailed:
+        kind, advice = classify(status, text)
+        fields = error_fields(text)
+        said = " ".join(self._scrub(str(fields.get("message") or fields.get("detail") or text)).split())[:300]
+        if kind == "request":
+            named = f"{fields.get('param')} {said}"
+            if "seed" in body and "seed" in named.lower():
+                self._refused[spec.base_url, spec.id].add("seed")
+                kind = "transient"
+            elif "max_tokens" in body and "max_completion_tokens" in named:
+                self._refused[spec.base_url, spec.id].add("max_tokens")
+                kind = "transient"
+            elif fields.get("param") in (*_SAMPLING, *spec.extra_body):
+                kind, advice = "account", f"Take `{fields['param']}` out of the model's settings."
+        if status in (401, 403):
+            advice = self._key_advice(spec.base_url)
+        message = f'{spec.id} at {spec.base_url} answered {status}: "{said}" {advice}'.strip()
+        return CallFailed(kind, message, retry_after=retry_after(headers) if kind == "rate" else None)
+
+    def _key_advice(self, base_url: str) -> str:
+        if not (name := self._key_names.get(base_url)):
+            return "No key was sent: give the worker OPENAI_API_KEY with --base-url, or a [[worker.endpoints]] table."
+        return f"Check the key in {name}." if os.environ.get(name) else f"No key was sent: {name} is not set."
+
+    def _scrub(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, "[key]")
+        return text
+
+
+def _reply(answer: Any, spec: ModelSpec, role: Role, messages: Messages, seconds: float) -> Reply:
+    try:
+        choice = answer["choices"][0]
+        message = choice["message"]
+        content = message.get("content") or ""
+        if not isinstance(content, str):
+            content = "".join(part.get("text", "") for part in content)
+        finish = "content_filter" if message.get("refusal") else str(choice.get("finish_reason") or "stop")
+        text, thoughts = split_reasoning(content[:_LONGEST_REPLY])
+        thoughts = str(message.get("reasoning_content") or message.get("reasoning") or "") + thoughts
+        counted = answer.get("usage") or {}
+        prompt = int(counted.get("prompt_tokens") or estimate_tokens(messages))
+        completion = int(counted.get("completion_tokens") or (len(text) + len(thoughts)) // 3)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise CallFailed(
+            "transient", f"{spec.id} at {spec.base_url} sent no reply.", maybe_billed=True
+        ) from None
+    if finish in ("error", "abort") or (finish == "stop" and not text and not thoughts and not completion):
+        raise CallFailed(
+            "transient", f"{spec.id} at {spec.base_url} gave up on its reply.", maybe_billed=True
+        )
+    return Reply(
+        role=role,
+        text=text,
+        reasoning=thoughts,
+        finish_reason="length" if len(content) > _LONGEST_REPLY else finish,
+        model=str(answer.get("model") or spec.id),
+        usage=Usage(calls=1, prompt=prompt, completion=completion, cost=spec.cost(prompt, completion)),
+        seconds=seconds,
+    )

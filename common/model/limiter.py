@@ -1,0 +1,93 @@
+"""Rates, concurrency and spending caps, shared by all workers through Redis."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from common.jobs import HandBack, Job
+from common.model.endpoints import Exchange
+from common.model.failures import CallFailed
+from common.runs import ModelSpec, Run
+
+_ENOUGH_WAITERS = 4
+
+
+@dataclass(frozen=True)
+class Grant:
+    job: Job
+    arguments: Mapping[str, object]
+
+    async def settle(self, exchange: Exchange, key: str) -> None:
+        """Book the reply's cost and journal it, in one step."""
+        reply = exchange.reply
+        await self._settle(
+            role=reply.role,
+            usage=reply.usage.model_dump(exclude_none=True),
+            field=f"reply:{key}",
+            reply=reply.model_dump_json(),
+            stated_rpm=exchange.stated_rpm,
+            stated_tpm=exchange.stated_tpm,
+        )
+        self.job.journal.replies[key] = reply
+        self.job.suspect = False
+
+    async def release(self, failure: CallFailed) -> float:
+        """Returns the seconds since any worker had a reply from this model."""
+        return await self._settle(
+            failure=str(failure), retry_after=failure.retry_after, maybe_billed=failure.maybe_billed
+        )
+
+    async def _settle(self, **outcome: object) -> float:
+        where = {"run": self.job.run.name, "episode": self.job.episode_id}
+        milliseconds: int = await self.job.connection.script("settle", {**self.arguments, **where, **outcome})
+        return milliseconds / 1000 if milliseconds >= 0 else float("inf")
+
+
+class Limiter:
+    def __init__(self) -> None:
+        self._calls = itertools.count()
+        # One waiter a process asks Redis, and the others queue behind it.
+        self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._waiting: Counter[str] = Counter()
+        self._obstacles: dict[str, str] = {}
+
+    def throttled(self, run: Run) -> bool:
+        return self._waiting[run.name] >= _ENOUGH_WAITERS
+
+    async def acquire(self, job: Job, spec: ModelSpec, prompt: int, completion: int) -> Grant:
+        """Wait until a call of about this many tokens may be made, and reserve its cost."""
+        name, settings = job.run.name, job.run.settings
+        bucket = f"{spec.id} at {spec.base_url}"
+        arguments = {
+            "token": job.token,
+            "call": f"{job.token}/{next(self._calls)}",
+            "bucket": bucket,
+            "rpm": spec.rpm or settings.rpm,
+            "tpm": spec.tpm or settings.tpm,
+            "max_concurrency": spec.max_concurrency,
+            "tokens": prompt + completion,
+            "cost": spec.cost(prompt, completion) or 0,
+        }
+        self._waiting[name] += 1
+        try:
+            with job.waiting_for(self._obstacles.get(bucket, "the rate limit")):
+                async with self._turns[name, bucket]:
+                    await self._wait_for_grant(job, bucket, arguments)
+        finally:
+            self._waiting[name] -= 1
+        return Grant(job, arguments)
+
+    async def _wait_for_grant(self, job: Job, bucket: str, arguments: Mapping[str, object]) -> None:
+        while not job.leaving:
+            with job.paying_for_a_call():
+                obstacle, milliseconds = await job.connection.script("reserve", arguments)
+            if not obstacle:
+                return
+            if obstacle in (b"lost", b"paused"):
+                break
+            self._obstacles[bucket] = obstacle.decode()
+            with job.waiting_for(obstacle.decode()):
+                await asyncio.sleep(min(milliseconds / 1000, 2))
+        raise HandBack

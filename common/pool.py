@@ -1,0 +1,258 @@
+"""An arq worker that takes its jobs under leases. Nothing else touches arq's internals.
+
+Stock arq polls a fixed window of one queue, leaves a dead worker's jobs for minutes, lets jobs expire
+and exits when Redis restarts. Here arq runs the jobs, and the scripts in `lua/` hand them out.
+"""
+
+import asyncio
+import contextlib
+import errno
+import itertools
+import logging
+import os
+import socket
+import time
+import uuid
+from collections.abc import Coroutine
+from typing import Any, Protocol, cast
+
+import orjson
+import psutil
+from arq.connections import ArqRedis
+from arq.jobs import serialize_job
+from arq.worker import Worker, func
+from redis.exceptions import RedisError
+
+from common.connection import StoreUnavailable, as_dict
+from common.errors import GradeqError
+from common.jobs import Decline, HandBack, Job
+from common.journal import Journal
+from common.runs import Run
+from common.settings import WorkerSettings
+from common.status import Pool, WorkerStatus
+from common.store import Store, unpack
+
+log = logging.getLogger("gradeq")
+
+_IDLE_POLL = 0.1
+_RECONSIDER_AFTER = 10
+_NEVER = 10 * 365 * 86400
+
+
+class Handler(Protocol):
+    """What one pool does with its jobs."""
+
+    pool: Pool
+
+    async def objection(self, run: Run) -> str | None:
+        """Why this worker cannot serve the run."""
+
+    def appetite(self) -> tuple[int, str | None]:
+        """How many more jobs the machine can start now, and why if that is none."""
+
+    def throttled(self, run: Run) -> bool:
+        """Whether more of this run's jobs would only wait for its rate limit."""
+
+    async def handle(self, job: Job) -> None: ...
+
+
+class PoolWorker(Worker):
+    def __init__(self, store: Store, handler: Handler, settings: WorkerSettings, only: str | None) -> None:
+        super().__init__(
+            [func(self._work, name=handler.pool)],
+            queue_name=f"gq:active:{handler.pool}",
+            redis_pool=cast(ArqRedis, store.connection.redis),
+            handle_signals=False,
+            job_timeout=_NEVER,
+            keep_result=0,
+            poll_delay=0,
+            job_serializer=orjson.dumps,
+            job_deserializer=orjson.loads,
+        )
+        self.id = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:4]}"
+        self._store, self._handler, self._settings, self._only = store, handler, settings, only
+        self._arq_job = serialize_job(handler.pool, (), {}, 1, 0, serializer=orjson.dumps).decode()
+        self._claims = itertools.count()
+        self._jobs: dict[str, Job] = {}
+        self._runs: dict[str, tuple[str, Run]] = {}
+        """The runs that it serves, each with the revision that it has read."""
+        self._declined: dict[str, tuple[str, float]] = {}
+        self._considering: set[str] = set()
+        self._held_back: str | None = None
+        self._store_shortage: str | None = None
+        self._slot_freed = asyncio.Event()
+        self._drain_until: float | None = None
+        self._group = asyncio.TaskGroup()
+
+    def stop(self, drain_seconds: float) -> None:
+        """Claim nothing more, and hand back what has not finished within `drain_seconds`."""
+        self._drain_until = min(self._drain_until or float("inf"), time.monotonic() + drain_seconds)
+
+    async def serve(self) -> None:
+        try:
+            async with self._group:
+                await self._beat()
+                loops = [self._spawn(self.async_run()), self._spawn(self._keep_beating())]
+                await self._until_drained()
+                for loop in loops:
+                    loop.cancel()
+        except* GradeqError as failures:
+            raise failures.exceptions[0] from None
+        await self._store.connection.call("ZREM", "gq:heartbeats", self.id)
+        await self._store.connection.call("HDEL", "gq:workers", self.id)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        return self._group.create_task(work)
+
+    async def _until_drained(self) -> None:
+        while self._drain_until is None or self._jobs or self.allow_pick_jobs:
+            await asyncio.sleep(_IDLE_POLL)
+            overdue = time.monotonic() - (self._drain_until or float("inf"))
+            for job in self._jobs.values():
+                job.leaving |= overdue >= 0
+                if job.leaving and (not job.paying or overdue > self._settings.reply_grace_seconds):
+                    self._interrupt(job)
+
+    def _interrupt(self, job: Job) -> None:
+        if (task := self.job_tasks.get(job.token)) and not task.cancelling():
+            task.cancel()
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(min(1, self._settings.lease_seconds / 4))
+            await self._beat()
+
+    async def _beat(self) -> None:
+        jobs = dict(self._jobs)
+        report = WorkerStatus(
+            id=self.id,
+            pool=self._handler.pool,
+            slots=self._settings.concurrency,
+            jobs=tuple(job.status() for job in jobs.values()),
+            declined={run: reason for run, (reason, _) in self._declined.items()},
+            held_back=self._held_back,
+            only=self._only,
+            draining=self._drain_until is not None,
+            memory_mb=round(psutil.Process().memory_info().rss / 2**20, 1),
+        )
+        lost, paused = await self._store.connection.script(
+            "beat",
+            {
+                "worker": self.id,
+                "report": report.model_dump_json(),
+                "leases": {token: job.run.name for token, job in jobs.items()},
+                "lease_seconds": self._settings.lease_seconds,
+            },
+        )
+        for token in (*lost, *paused):
+            jobs[token.decode()].leaving = True
+        shortage = await self._store.connection.shortage()
+        if shortage and not self._store_shortage:
+            log.warning("%s. No new episodes start until then.", shortage)
+        self._store_shortage = shortage
+
+    async def _poll_iteration(self) -> None:
+        self._slot_freed.clear()
+        self.allow_pick_jobs = self._drain_until is None
+        appetite, self._held_back = (
+            (0, self._store_shortage) if self._store_shortage else self._handler.appetite()
+        )
+        count = min(appetite, self._settings.concurrency - len(self._jobs)) if self.allow_pick_jobs else 0
+        # After a claim, the new jobs get a moment to show what they need of the machine.
+        if count and await self._claim(count) == count:
+            await asyncio.sleep(0.002)
+            return
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_IDLE_POLL):
+                await self._slot_freed.wait()
+
+    async def _claim(self, count: int) -> int:
+        runs = {name: served for name, served in self._runs.items() if not self._handler.throttled(served[1])}
+        offered, rows = await self._store.connection.script(
+            "claim",
+            {
+                "pool": self._handler.pool,
+                "worker": self.id,
+                "claim": f"{self.id}.{next(self._claims)}",
+                "count": count,
+                "accepted": {name: revision for name, (revision, _) in runs.items()},
+                "takes_suspect": not any(job.suspect for job in self._jobs.values()),
+                "lease_seconds": self._settings.lease_seconds,
+                "arq_job": self._arq_job,
+            },
+        )
+        for token, name, episode, suspect, task, stored, journal in rows:
+            job = self._jobs[token.decode()] = Job(
+                connection=self._store.connection,
+                token=token.decode(),
+                run=runs[name.decode()][1],
+                episode_id=episode.decode(),
+                task_json=task,
+                episode=stored and unpack(stored),
+                journal=Journal.parse(as_dict(journal)),
+                suspect=bool(suspect),
+            )
+            self._spawn(self._run(job))
+        self._look_at({name.decode(): revision.decode() for name, revision in offered})
+        return len(rows)
+
+    def _look_at(self, offered: dict[str, str]) -> None:
+        self._declined = {name: why for name, why in self._declined.items() if name in offered}
+        if len(self._runs) > 100:
+            self._runs = {name: served for name, served in self._runs.items() if name in offered}
+        for name, revision in offered.items():
+            known = name in self._runs and self._runs[name][0] == revision
+            resting = name in self._declined and time.monotonic() < self._declined[name][1]
+            if self._only in (None, name) and not (known or resting or name in self._considering):
+                self._considering.add(name)
+                self._spawn(self._consider(name, revision))
+
+    async def _consider(self, name: str, revision: str) -> None:
+        if run := await self._store.find_run(name):
+            if reason := await self._handler.objection(run):
+                self._decline(name, reason)
+            else:
+                self._runs[name] = (revision, run)
+                self._declined.pop(name, None)
+                self._slot_freed.set()
+        self._considering.remove(name)
+
+    def _decline(self, name: str, reason: str) -> None:
+        if name not in self._declined:
+            log.warning("Declining run %s: %s", name, reason)
+        self._runs.pop(name, None)
+        self._declined[name] = (reason, time.monotonic() + _RECONSIDER_AFTER)
+
+    async def _run(self, job: Job) -> None:
+        try:
+            # arq reads its job without our retries. If Redis is away just then, the job goes back.
+            with contextlib.suppress(RedisError, OSError):
+                await self.run_job(job.token, 0)
+            if not job.ended:
+                await job.hand_back()
+        finally:
+            del self._jobs[job.token]
+            self._slot_freed.set()
+
+    async def _work(self, context: dict[Any, Any], /, *_: Any, **__: Any) -> None:
+        job = self._jobs[context["job_id"]]
+        try:
+            await self._handler.handle(job)
+        except Decline as reason:
+            self._decline(job.run.name, str(reason))
+        except (HandBack, StoreUnavailable):
+            pass
+        except GradeqError as error:
+            await job.fail(str(error))
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                self._decline(job.run.name, "this worker's disk is full.")
+            else:
+                log.exception("Episode %s of run %s failed", job.episode_id, job.run.name)
+                await job.fail(f"The {self._handler.pool} worker failed: {error!r}")
+
+    async def finish_job(self, *_: Any, **__: Any) -> None:
+        """The script that ends a lease removes arq's keys with it."""
+
+    async def finish_failed_job(self, *_: Any, **__: Any) -> None:
+        """arq finds no job where the lease was dropped before the job began."""

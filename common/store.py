@@ -1,0 +1,313 @@
+"""Runs, tasks, episodes and labels in Redis."""
+
+import re
+import uuid
+import zlib
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from common.connection import Connection, as_dict, run_key
+from common.episodes import Episode, Status, Usage, Verdict, slug, split_episode_id
+from common.errors import GradeqError, InputError
+from common.journal import Journal
+from common.labels import Audit, Label
+from common.records import FORMAT, Record
+from common.runs import Run, SandboxInfo
+from common.summaries import Summary
+from common.tasks import Brief, Task
+
+T = TypeVar("T")
+VERDICTS = TypeAdapter(dict[int, Verdict])
+
+
+class NoSuchRun(InputError):
+    pass
+
+
+def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def check_run_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}", name):
+        raise InputError(
+            f"{name!r} cannot name a run: use up to 100 letters, digits, dots, dashes and underscores."
+        )
+    return name
+
+
+def pack(episode: Episode) -> bytes:
+    return zlib.compress(episode.model_dump_json(exclude_defaults=True).encode(), 3)
+
+
+def unpack(stored: bytes) -> Episode:
+    return Episode.model_validate_json(zlib.decompress(stored))
+
+
+def usage_by_role(meta: Mapping[str, str]) -> dict[str, Usage]:
+    found: dict[str, dict[str, float]] = {}
+    for field, value in meta.items():
+        if field.startswith("usage:"):
+            _, role, amount = field.split(":")
+            found.setdefault(role, {})[amount] = float(value)
+    return {role: Usage.model_validate(amounts) for role, amounts in found.items()}
+
+
+class Store:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self._call = connection.call
+
+    async def run_names(self) -> list[str]:
+        """Newest first."""
+        return [name.decode() for name in await self._call("ZREVRANGE", "gq:runs", 0, -1)]
+
+    async def find_run(self, name: str) -> Run | None:
+        stored = await self._call("HGETALL", run_key(name, "meta"))
+        meta = {field.decode(): value.decode() for field, value in stored.items()}
+        if "run" not in meta:
+            return None
+        sandbox = SandboxInfo.model_validate_json(meta["sandbox"]) if "sandbox" in meta else None
+        return Run.model_validate_json(meta["run"]).replace(sandbox=sandbox, usage=usage_by_role(meta))
+
+    async def run(self, name: str) -> Run:
+        if run := await self.find_run(name):
+            return run
+        known = ", ".join((await self.run_names())[:10])
+        hint = f"The latest runs are: {known}." if known else "It holds none: check --redis and GRADEQ_HOME."
+        raise NoSuchRun(f"There is no run named {name!r} in the store. {hint}")
+
+    async def save_run(self, run: Run) -> None:
+        """Create the run or change its settings. Its `usage` and `sandbox` count only if the store has none."""
+        fields = {
+            "run": run.model_dump_json(exclude={"usage", "sandbox"}),
+            "revision": uuid.uuid4().hex,
+            "created": str(run.created),
+            "max_cost": str(run.settings.max_cost or ""),
+            "max_tokens": str(run.settings.max_tokens_total or ""),
+        }
+        initial = {
+            "spent_tokens": str(sum(used.total for used in run.usage.values())),
+            "spent_cost": str(sum(used.cost or 0 for used in run.usage.values())),
+        }
+        for role, used in run.usage.items():
+            initial |= {f"usage:{role}:{name}": str(amount) for name, amount in used if amount is not None}
+        if run.sandbox:
+            initial["sandbox"] = run.sandbox.model_dump_json()
+        await self._call("SETNX", "gq:format", FORMAT)
+        await self.connection.script(
+            "save_run",
+            {"run": check_run_name(run.name), "fields": fields, "initial": initial, "blobs": list(run.data)},
+        )
+
+    async def agree_on_sandbox(self, name: str, ours: SandboxInfo) -> SandboxInfo:
+        """The run's sandbox, which is `ours` if no worker has taken the run before."""
+        await self._call("HSETNX", run_key(name, "meta"), "sandbox", ours.model_dump_json())
+        return SandboxInfo.model_validate_json(await self._call("HGET", run_key(name, "meta"), "sandbox"))
+
+    async def save_sandbox(self, name: str, sandbox: SandboxInfo) -> None:
+        await self._call("HSET", run_key(name, "meta"), "sandbox", sandbox.model_dump_json())
+
+    async def require_room(self, size: int = 0) -> None:
+        if shortage := await self.connection.shortage(size):
+            raise GradeqError(f"{shortage}. What it has stored is kept.")
+
+    async def add_tasks(self, name: str, tasks: Iterable[Task]) -> None:
+        for batch in batches(tasks, 500):
+            rows = [
+                {
+                    "slug": slug(task.id),
+                    "brief": task.model_dump_json(include=set(Brief.model_fields), exclude_defaults=True),
+                    "task": task.model_dump_json(exclude_defaults=True),
+                }
+                for task in batch
+            ]
+            await self.require_room()
+            await self.connection.script("add_tasks", {"run": name, "tasks": rows})
+
+    async def tasks(self, name: str) -> AsyncIterator[Task]:
+        """In the order of the task file."""
+        for batch in batches(await self._call("LRANGE", run_key(name, "task_order"), 0, -1), 500):
+            for stored in await self._call("HMGET", run_key(name, "tasks"), *batch):
+                yield Task.model_validate_json(stored)
+
+    async def task(self, name: str, episode: str) -> Task:
+        """The task of an episode."""
+        stored = await self._call("HGET", run_key(name, "tasks"), split_episode_id(episode)[0])
+        return Task.model_validate_json(stored)
+
+    async def queue_episodes(self, name: str, orders: Iterable[tuple[str, int]]) -> int:
+        """Queue each episode id that is new to the run, lowest order first. Returns how many were."""
+        added = 0
+        for batch in batches(orders, 5000):
+            await self.require_room()
+            episodes = {episode: str(order) for episode, order in batch}
+            added += await self.connection.script("add", {"run": name, "episodes": episodes})
+        return added
+
+    async def put_episodes(self, name: str, episodes: Iterable[Episode]) -> int:
+        """Store episodes made elsewhere, and queue the unfinished ones. Returns how many were new."""
+        added = 0
+        for batch in batches(episodes, 200):
+            await self.require_room()
+            rows, records = zip(*map(_take_apart, batch), strict=True)
+            added += await self.connection.script("put", {"run": name, "episodes": rows}, *records)
+        return added
+
+    async def statuses(self, name: str) -> dict[str, Status]:
+        found: dict[str, Status] = {}
+        cursor = None
+        while cursor != 0:
+            cursor, page = await self._call("HSCAN", run_key(name, "statuses"), cursor or 0, "COUNT", 5000)
+            found |= {episode.decode(): status.decode() for episode, status in page.items()}
+        return found
+
+    async def episode_ids(self, name: str) -> list[str]:
+        """By variant, repeat and the task's place in its file."""
+        order = await self._call("LRANGE", run_key(name, "task_order"), 0, -1)
+        tasks = {task.decode(): place for place, task in enumerate(order)}
+        variants = {
+            slug(variant.name): place for place, variant in enumerate((await self.run(name)).variants)
+        }
+
+        def place(episode: str) -> tuple[int, int, int]:
+            task, variant, repeat = split_episode_id(episode)
+            return variants.get(variant, len(variants)), repeat, tasks[task]
+
+        return sorted(await self.statuses(name), key=place)
+
+    async def episodes(self, name: str, ids: Iterable[str] | None = None) -> AsyncIterator[Episode]:
+        """Whole episodes: all, or those of `ids` that exist. A running one has its steps so far."""
+        blanks = _Blanks(self, await self.run(name))
+        for batch in batches(await self.episode_ids(name) if ids is None else ids, 200):
+            rows = await self.connection.script("read", {"run": name, "episodes": batch})
+            for episode, (status, stored, *parts) in zip(batch, rows, strict=True):
+                if status:
+                    base = unpack(stored) if stored else await blanks.episode(episode)
+                    yield _put_together(base, status.decode(), *parts)
+
+    async def episode(self, name: str, episode: str) -> Episode:
+        async for found in self.episodes(name, [episode]):
+            return found
+        examples = ", ".join((await self.episode_ids(name))[:3])
+        raise InputError(
+            f"Run {name} has no episode {episode!r}. Ids are TASK:VARIANT:REPEAT, as in {examples}."
+        )
+
+    async def summaries(self, name: str, ids: Iterable[str] | None = None) -> AsyncIterator[Summary]:
+        blanks = _Blanks(self, await self.run(name))
+        for batch in batches(await self.episode_ids(name) if ids is None else ids, 2000):
+            statuses = await self._call("HMGET", run_key(name, "statuses"), *batch)
+            stored = await self._call("HMGET", run_key(name, "summaries"), *batch)
+            for episode, status, summary in zip(batch, statuses, stored, strict=True):
+                if status in (b"graded", b"ungraded"):
+                    yield Summary.model_validate_json(summary)
+                elif status:
+                    yield await blanks.summary(episode, status.decode())
+
+    async def changes(self, name: str, since: int | None) -> tuple[list[str], int]:
+        """The episodes whose status changed after a cursor (None: from now), and the next cursor."""
+        if since is None:
+            return [], await self._call("LLEN", run_key(name, "changes"))
+        changed = await self._call("LRANGE", run_key(name, "changes"), since, since + 19_999)
+        return [episode.decode() for episode in dict.fromkeys(changed)], since + len(changed)
+
+    async def figure(self, name: str, figure: str) -> bytes | None:
+        content: bytes | None = await self._call("HGET", run_key(name, "figures"), figure)
+        return content
+
+    async def add_figure(self, name: str, figure: str, content: bytes) -> None:
+        await self._call("HSET", run_key(name, "figures"), figure, content)
+
+    async def labels(self, name: str, since: int = 0) -> list[Label]:
+        stored = await self._call("LRANGE", run_key(name, "labels"), since, -1)
+        return [Label.model_validate_json(label) for label in stored]
+
+    async def add_labels(self, name: str, labels: Iterable[Label]) -> None:
+        """An entry that the history already has is passed over."""
+        await self._append(name, "labels", labels)
+
+    async def audits(self, name: str) -> list[Audit]:
+        stored = await self._call("LRANGE", run_key(name, "audits"), 0, -1)
+        return [Audit.model_validate_json(audit) for audit in stored]
+
+    async def add_audit(self, name: str, audit: Audit) -> None:
+        await self._append(name, "audits", [audit])
+
+    async def _append(self, name: str, part: str, records: Iterable[Record]) -> None:
+        for batch in batches((record.model_dump_json(exclude_defaults=True) for record in records), 1000):
+            await self.connection.script("append", {"run": name, "part": part, "records": batch})
+
+
+class _Blanks:
+    """Episodes that have no record yet, made from their ids."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self._store = store
+        self._run = run
+        self._tasks: dict[str, tuple[str, str]] = {}
+        self._variants = {slug(variant.name): variant.name for variant in run.variants}
+
+    async def _cell(self, episode: str) -> tuple[dict[str, Any], str]:
+        task, variant, repeat = split_episode_id(episode)
+        if task not in self._tasks:
+            found = await self._store.task(self._run.name, episode)
+            self._tasks[task] = found.id, found.fingerprint
+        task_id, fingerprint = self._tasks[task]
+        name = self._variants.get(variant, variant)
+        return {"id": episode, "task_id": task_id, "variant": name, "repeat": repeat}, fingerprint
+
+    async def summary(self, episode: str, status: Status) -> Summary:
+        cell, _ = await self._cell(episode)
+        return Summary(**cell, status=status)
+
+    async def episode(self, episode: str) -> Episode:
+        cell, fingerprint = await self._cell(episode)
+        return Episode(**cell, seed=self._run.episode_seed(fingerprint, cell["repeat"]), status="queued")
+
+
+def _take_apart(episode: Episode) -> tuple[dict[str, object], bytes]:
+    transcribed = episode.stop_reason is not None or episode.status in ("grading", "graded", "ungraded")
+    verdicts = {step.index: step.verdict for step in episode.steps if step.verdict}
+    parts = {
+        "errors": episode.error,
+        "verifier_errors": episode.verifier_error,
+        "verdicts": verdicts and VERDICTS.dump_json(verdicts).decode(),
+    }
+    row = {
+        "id": episode.id,
+        "status": episode.status,
+        "order": episode.repeat,
+        "summary": episode.status in ("graded", "ungraded") and Summary.of(episode).pack(),
+        "parts": {part: value for part, value in parts.items() if value},
+        "journal": {} if transcribed else Journal.fields_of(episode),
+    }
+    return row, pack(episode) if transcribed else b""
+
+
+def _put_together(
+    episode: Episode,
+    status: Status,
+    error: bytes | None,
+    verdicts: bytes | None,
+    verifier_error: bytes | None,
+    journal_fields: list[bytes],
+) -> Episode:
+    changes: dict[str, object] = {
+        "status": status,
+        "error": error and error.decode(),
+        "verifier_error": verifier_error and verifier_error.decode(),
+        "correct": episode.correct if status == "graded" else None,
+    }
+    if journal_fields:
+        journal = Journal.parse(as_dict(journal_fields))
+        changes |= {"steps": journal.ordered_steps(), "usage": journal.usage, "restarts": journal.restarts}
+    if verdicts:
+        by_step = VERDICTS.validate_json(verdicts)
+        changes["steps"] = tuple(step.replace(verdict=by_step.get(step.index)) for step in episode.steps)
+    return episode.replace(**changes)

@@ -1,0 +1,45 @@
+"""The few facts about an episode that a list needs, stored apart from its transcript."""
+
+from typing import Self
+
+from pydantic import Field
+
+from common.episodes import Episode, Outcome, Status, StopReason, total_usage
+from common.records import Record
+
+
+class Summary(Record):
+    id: str
+    task_id: str
+    variant: str
+    repeat: int
+    status: Status
+    outcome: Outcome | None = None
+    stop_reason: StopReason | None = None
+    answer: str | None = None
+    correct: bool | None = None
+    decided_by: str | None = None
+    matches: dict[str, bool | None] = Field(default_factory=dict)
+    """By grader."""
+    diagnosis: tuple[str, ...] = ()
+    unprinted: bool = False
+    needs_review: bool = False
+    tokens: int = 0
+    cost: float | None = None
+    time: float = 0
+
+    @classmethod
+    def of(cls, episode: Episode) -> Self:
+        used = total_usage(episode.usage.values())
+        return cls(
+            **{name: getattr(episode, name) for name in _SHARED_FIELDS},
+            matches={grader: grade.match for grader, grade in episode.grades.items()},
+            tokens=used.total,
+            cost=used.cost,
+        )
+
+    def pack(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
+
+_SHARED_FIELDS = Summary.model_fields.keys() & Episode.model_fields.keys()
