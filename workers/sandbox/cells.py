@@ -1,0 +1,40 @@
+"""What running a cell gives, and how it can fail."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from common.errors import GradeqError
+
+Tool = Callable[..., Awaitable[object]]
+"""A function of the worker's that a cell may call. Its arguments and its result are JSON values."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    output: str = ""
+    stderr: str = ""
+    error: str | None = None
+    figures: tuple[bytes, ...] = ()
+    seconds: float = 0
+    """CPU time, child processes included."""
+    timed_out: bool = False
+
+
+class SandboxError(GradeqError):
+    """A failure of ours or of the machine's, never of the agent's code."""
+
+
+class ReplayMismatch(SandboxError):
+    """A session had to be rebuilt from its cells, and they printed something else this time."""
+
+
+class ToolError(Exception):
+    """A tool was used wrongly. The message is raised in the cell that called it."""
+
+
+class SessionLost(Exception):
+    """Agent code has cost itself its session. The message says how."""
+
+
+class OutOfTime(SessionLost):
+    pass

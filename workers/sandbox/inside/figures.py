@@ -1,0 +1,71 @@
+"""Keeps the figures that a cell shows, saves or leaves open."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import io
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+MAX_FIGURES, MAX_BYTES = 8, 1 << 20
+_DPI, _LONGEST_SIDE = 80, 1600
+
+
+class Gallery:
+    def __init__(self) -> None:
+        self.pyplot: Any = None
+        self.images: dict[object, bytes] = {}
+
+    def install(self, pyplot: Any) -> None:
+        self.pyplot = pyplot
+        save = pyplot.Figure.savefig
+
+        @functools.wraps(save)
+        def savefig(figure: Any, fname: Any, *args: Any, **kwargs: Any) -> None:
+            save(figure, fname, *args, **kwargs)
+            if isinstance(fname, (str, os.PathLike)):
+                with suppress(OSError):
+                    self._keep(figure, Path(fname).read_bytes())
+
+        # pyplot sets attributes on its `show`, which a bound method would not allow.
+        pyplot.show = lambda *_, **__: self.show()
+        pyplot.Figure.show = lambda figure, *_, **__: self.take(figure) and None
+        pyplot.Figure.savefig = savefig
+
+    def take(self, value: Any) -> bool:
+        """Keep `value` if it is a figure. One that the cell has saved is not drawn a second time."""
+        if not (self.pyplot and isinstance(value, self.pyplot.Figure)):
+            return False
+        if value not in self.images and len(self.images) < MAX_FIGURES and value.get_axes():
+            image = io.BytesIO()
+            dpi = min(_DPI, _LONGEST_SIDE / max(value.get_size_inches()))
+            value.savefig(image, format="png", dpi=dpi)
+            self._keep(value, image.getvalue())
+        return True
+
+    def show(self) -> None:
+        if self.pyplot and (numbers := self.pyplot.get_fignums()):
+            try:
+                for number in numbers:
+                    self.take(self.pyplot.figure(number))
+            finally:
+                self.pyplot.close("all")
+
+    def finish(self) -> list[str]:
+        with suppress(Exception):
+            self.show()
+        images, self.images = self.images, {}
+        return [base64.b64encode(image).decode() for image in images.values()]
+
+    def _keep(self, figure: object, image: bytes) -> None:
+        if image.startswith(b"\x89PNG") and len(image) <= MAX_BYTES and len(self.images) < MAX_FIGURES:
+            # A figure that is cleared and used again gives several images.
+            if figure in self.images:
+                self.images[object()] = self.images.pop(figure)
+            self.images[figure] = image
+
+
+gallery = Gallery()

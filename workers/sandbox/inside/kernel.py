@@ -1,0 +1,39 @@
+"""The Linux calls that the standard library does not wrap."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import struct
+import sys
+
+LINUX = sys.platform == "linux"
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
+_CAPABILITY_VERSION_3 = 0x20080522
+
+
+def call(function: str, *arguments: int | bytes | None) -> int:
+    words = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
+    result: int = getattr(_libc, function)(*words)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def adopt_orphans(adopt: bool = True) -> None:
+    """Keep every descendant below this process, where the watchdog looks for them."""
+    if LINUX:
+        call("prctl", _PR_SET_CHILD_SUBREAPER, adopt, 0, 0, 0)
+
+
+def die_with_parent() -> None:
+    if LINUX:
+        call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def drop_privileges() -> None:
+    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))

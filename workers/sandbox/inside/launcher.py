@@ -1,0 +1,23 @@
+"""Confines itself, then becomes an outside program."""
+
+import os
+import signal
+import sys
+
+from . import kernel
+from .confinement import confine
+from .wire import Channel
+
+
+def main() -> None:
+    """The channel closes without a word once the program has started."""
+    kernel.die_with_parent()
+    channel = Channel(int(sys.argv[1]))
+    order = channel.receive()
+    try:
+        confine(order["terms"])
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.execve(order["command"][0], order["command"], {**os.environ, **order["env"]})
+    except OSError as error:
+        channel.send(error=error.strerror)

@@ -1,0 +1,105 @@
+"""The analysis libraries: which are there, their settings, their generators, and their warm-up."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.metadata
+import random
+import sys
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from .figures import gallery
+
+# fmt: off
+_DISTRIBUTIONS = (
+    "pandas", "numpy", "scipy", "statsmodels", "scikit-learn", "matplotlib", "networkx",
+    "dowhy", "econml", "causal-learn", "causalml", "linearmodels", "doubleml", "pgmpy",
+    "seaborn", "polars", "pyarrow", "duckdb", "openpyxl", "sympy", "lifelines", "pingouin", "pymc",
+    "xgboost", "lightgbm", "catboost", "torch",
+)
+# fmt: on
+
+# Each runs once in the fork server, so that sessions find the lazy imports done and the caches filled.
+# One that fails, as for a missing library, is passed over.
+_EXERCISES = (
+    """
+import io, numpy as np, pandas as pd
+rows = "".join(f"{i % 7 / 3},{i % 5},{i % 2},{'abc'[i % 3]}\\n" for i in range(40))
+for _ in range(10):
+    table = pd.read_csv(io.StringIO("x,y,t,g\\n" + rows))
+    repr(table.head()), repr(table["x"].mean())
+repr(table.describe(include="all")), repr(table.groupby("g")["x"].agg(["mean", "std"]))
+repr(pd.crosstab(table.g, table.t, margins=True)), repr(table.g.value_counts()), table.info(buf=io.StringIO())
+table.query("x > 1").merge(table, on="g"), table.g.str.contains("a"), pd.get_dummies(table), table.to_csv()
+pd.to_datetime(["2020-01-01"]), np.linalg.inv(np.eye(3) @ np.eye(3)), np.percentile(table.x, 50)
+""",
+    "from scipy import optimize, spatial, stats; stats.ttest_ind(table.x, table.y), stats.norm.ppf(0.9)",
+    """
+import statsmodels.api as sm, statsmodels.formula.api as smf, statsmodels.stats.api
+str(smf.ols("y ~ x + C(g)", table).fit(cov_type="HC1").summary())
+str(sm.Logit(table.t, sm.add_constant(table[["x"]])).fit(disp=0).summary())
+""",
+    """
+from sklearn import ensemble, linear_model, metrics, model_selection, neighbors, pipeline, preprocessing
+for model in linear_model.LinearRegression, linear_model.LogisticRegression, neighbors.KNeighborsRegressor:
+    model().fit(table[["x", "y"]], table.t).predict(table[["x", "y"]])
+""",
+    """
+import matplotlib.pyplot as plt
+table.x.plot.hist(legend=True, title="x"), plt.scatter(table.x, table.y), plt.tight_layout(), plt.show()
+""",
+    "import networkx",
+    "import seaborn",
+)
+
+
+def versions() -> dict[str, str]:
+    found = {}
+    for name in _DISTRIBUTIONS:
+        with suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found
+
+
+def configure() -> None:
+    vars(warnings)["formatwarning"] = _short_warning
+    _optional("numpy.random")
+    if pandas := _optional("pandas"):
+        pandas.set_option("display.width", 200, "display.max_columns", 60, "display.max_colwidth", 100)
+    if pyplot := _optional("matplotlib.pyplot"):
+        gallery.install(pyplot)
+        warnings.filterwarnings("ignore", message=".*non-interactive.*")
+
+
+def warm_up() -> None:
+    configure()
+    variables: dict[str, Any] = {}
+    for exercise in _EXERCISES:
+        with suppress(Exception):
+            exec(exercise, variables)
+    gallery.finish()
+    # matplotlib holds its fonts open, and forks would share the position in each file.
+    with suppress(KeyError, AttributeError):
+        sys.modules["matplotlib.font_manager"]._get_font.cache_clear()
+
+
+def seed(value: int) -> None:
+    random.seed(value)
+    if generators := sys.modules.get("numpy.random"):
+        generators.seed(value % 2**32)
+        # This is where every generator that is made without a seed gets its entropy.
+        generators.bit_generator.randbits = random.Random(f"numpy {value}").getrandbits
+
+
+def _optional(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except Exception:
+        return None
+
+
+def _short_warning(message: object, category: type, filename: str, lineno: int, line: object = None) -> str:
+    return f"{Path(filename).name}:{lineno}: {category.__name__}: {message}\n"

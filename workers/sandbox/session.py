@@ -1,0 +1,189 @@
+"""An episode's notebook: its cells, its files and its branches."""
+
+import asyncio
+import base64
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+from typing import Self
+
+import psutil
+
+from workers.sandbox import folders
+from workers.sandbox.calls import Calls
+from workers.sandbox.capacity import MB
+from workers.sandbox.cells import Cell, OutOfTime, ReplayMismatch, SandboxError, SessionLost, Tool
+from workers.sandbox.host import Host
+from workers.sandbox.inside.figures import MAX_BYTES, MAX_FIGURES
+from workers.sandbox.interpreter import Interpreter
+from workers.sandbox.link import Message
+from workers.sandbox.output import ERROR_CHARACTERS, tidy
+from workers.sandbox.watchdog import Clock
+
+_LOST = (
+    "The session was ended because {}. Its variables and the files that it wrote are lost. "
+    "The next cell starts a fresh session with the task's files."
+)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What it takes to run a cell again, and to check the result."""
+
+    code: str
+    seconds: float
+    seed: int | None
+    calls: Calls
+    result: tuple[str, str | None] = ("", None)
+
+
+class Session:
+    """Has no process until its first cell. If that is lost through our fault, the cells are replayed."""
+
+    def __init__(self, host: Host, files: Mapping[str, Path], seed: int) -> None:
+        if outside := [name for name in files if not folders.is_inside(PurePath(name))]:
+            raise SandboxError(f"The data file {outside[0]!r} would lie outside the session's folder.")
+        self._host, self._files, self._seed = host, dict(files), seed
+        self._seeded = self._closed = False
+        self._history: list[_Entry] = []
+        self._interpreter: Interpreter | None = None
+        self._lock = asyncio.Lock()
+        with _our_failures():
+            self._file_bytes = sum(path.stat().st_size for path in files.values())
+        host.capacity.promise(self, self._file_bytes)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        self._closed = True
+        self._host.capacity.settle(self)
+        await self._discard()
+
+    async def run(self, code: str, seconds: float, tools: Mapping[str, Tool] | None = None) -> Cell:
+        """Run a cell with `seconds` of CPU time. If this is cancelled, it is as if the cell had never run."""
+        async with self._lock:
+            interpreter = await self._ready()
+            code = code.encode(errors="replace").decode()
+            entry = _Entry(code, seconds, None if self._seeded else self._seed, Calls(tools or {}))
+            cell = await self._execute(interpreter, entry)
+            self._seeded = self._interpreter is not None
+            if self._interpreter:
+                self._history.append(replace(entry, result=(cell.output, cell.error)))
+            else:
+                self._history.clear()
+            return cell
+
+    async def read_file(self, name: str, limit: int) -> bytes:
+        """The first `limit` bytes of a regular file in the session's folder, or FileNotFoundError."""
+        # A tool calls this while its cell holds the lock.
+        if not (interpreter := self._interpreter) or not interpreter.alive:
+            async with self._lock:
+                interpreter = await self._ready()
+        path = PurePath(name)
+        if path.is_relative_to(interpreter.family.seat):
+            path = path.relative_to(interpreter.family.seat)
+        return folders.read(interpreter.folder, path, limit)
+
+    async def branch(self, seed: int | None = None) -> "Session":
+        """A copy of the variables and the folder. Without a seed, the generators are copied too."""
+        async with self._lock:
+            self._require_open()
+            branch = Session(self._host, self._files, self._seed if seed is None else seed)
+            branch._history = list(self._history)
+            branch._seeded = self._seeded and seed is None
+            try:
+                if self._history and self._host.fork and (interpreter := await self._ready()).can_fork():
+                    # After a failed fork, as after none, the branch's first use replays the cells.
+                    with suppress(OSError, psutil.Error, SandboxError):
+                        branch._interpreter = await interpreter.branch()
+                        self._host.capacity.settle(branch)
+                    if not interpreter.alive:
+                        self._interpreter = None
+            except BaseException:
+                await branch.close()
+                raise
+            return branch
+
+    async def _ready(self) -> Interpreter:
+        self._require_open()
+        if self._interpreter and not self._interpreter.alive:
+            await self._discard()
+            raise SandboxError(
+                "A session was killed from outside between two cells, or its fork server died."
+            )
+        if self._interpreter:
+            return self._interpreter
+        with _our_failures():
+            limits = self._host.limits(self._file_bytes)
+            self._interpreter = interpreter = await Interpreter.start(self._host, self._files, limits)
+        self._host.capacity.settle(self)
+        if self._closed:
+            await self._discard()
+            self._require_open()
+        for number, entry in enumerate(self._history, start=1):
+            again = replace(entry, seconds=2 * entry.seconds + 1, calls=entry.calls.again())
+            cell = await self._execute(interpreter, again)
+            if (cell.output, cell.error) != entry.result:
+                await self._discard()
+                raise ReplayMismatch(f"Cell {number} printed something else when it was replayed.")
+        return interpreter
+
+    async def _execute(self, interpreter: Interpreter, entry: _Entry) -> Cell:
+        link, folder = interpreter.link, interpreter.family.seat
+        clock = Clock(entry.seconds, interpreter.cpu)
+        try:
+            link.send(code=entry.code, seed=entry.seed, tools=list(entry.calls.tools))
+            while True:
+                with _our_failures():
+                    message = await interpreter.reply(clock)
+                if "tool" not in message:
+                    break
+                link.send(**await entry.calls.answer(message))
+            cell = _finished(message, folder)
+        except SessionLost as loss:
+            await self._discard()
+            self._require_open()
+            cell = Cell(error=_LOST.format(loss), timed_out=isinstance(loss, OutOfTime))
+        except BaseException:
+            await self._discard()
+            raise
+        if cell.error and self._host.capacity.free_disk() < MB:
+            await self._discard()
+            raise SandboxError(f"The disk that holds {self._host.folder} is full. Free some space.")
+        output, stderr = link.stdout.take(folder), link.stderr.take(folder)
+        return replace(cell, output=output, stderr=stderr, seconds=round(clock.seconds, 3))
+
+    async def _discard(self) -> None:
+        interpreter, self._interpreter = self._interpreter, None
+        if interpreter:
+            await interpreter.kill()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise SandboxError("The session has been closed.")
+
+
+def _finished(message: Message, folder: Path) -> Cell:
+    """Agent code can write to the channel, so nothing in a message is taken on trust."""
+    try:
+        figures = [base64.b64decode(figure) for figure in message["figures"][:MAX_FIGURES]]
+        error = message["error"]
+    except (KeyError, TypeError, ValueError):
+        raise SessionLost("it wrote to its link to the worker") from None
+    return Cell(
+        error=None if error is None else tidy(str(error), folder, ERROR_CHARACTERS),
+        figures=tuple(png for png in figures if png.startswith(b"\x89PNG") and len(png) <= MAX_BYTES),
+    )
+
+
+@contextmanager
+def _our_failures() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, psutil.Error) as error:
+        raise SandboxError(f"The sandbox failed on this machine: {str(error) or 'a timeout'}") from error

@@ -1,0 +1,113 @@
+"""Measures a tree of processes, and holds it to its limits."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from workers.sandbox import folders
+from workers.sandbox.capacity import MB
+from workers.sandbox.cells import OutOfTime, SandboxError, SessionLost
+
+MAX_PROCESSES, MAX_THREADS = 64, 512
+
+_LIBRARY_MEMORY = 256 * MB
+_CHILDREN_LISTED = Path("/proc/thread-self/children").exists()
+
+
+def tree(root: psutil.Process) -> list[psutil.Process]:
+    """A process and its descendants. psutil would read every process of the machine to find them."""
+    found = [root]
+    if not _CHILDREN_LISTED:
+        with suppress(psutil.Error):
+            found += root.children(recursive=True)
+        return found
+    for process in found:
+        with suppress(OSError):
+            for thread in Path(f"/proc/{process.pid}/task").iterdir():
+                for pid in (thread / "children").read_bytes().split():
+                    with suppress(psutil.Error):
+                        found.append(psutil.Process(int(pid)))
+    return found
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu: float
+    running: bool
+
+
+@dataclass(frozen=True)
+class Limits:
+    memory: int
+    disk: int
+
+    def check(self, processes: list[psutil.Process], folder: Path) -> Usage:
+        """Raises SessionLost if a limit has been passed."""
+        if len(processes) > MAX_PROCESSES:
+            raise SessionLost(f"it started more than {MAX_PROCESSES} processes")
+        cpu, resident, threads, running = 0.0, 0, 0, False
+        for process in processes:
+            with suppress(psutil.Error), process.oneshot():
+                cpu += sum(process.cpu_times()[:4])
+                resident += process.memory_info().rss
+                threads += process.num_threads()
+                running |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        if threads > MAX_THREADS:
+            raise SessionLost(f"it started more than {MAX_THREADS} threads")
+        # Resident sizes count shared pages again and again, but the exact figure is slow to get.
+        allowed = self.memory + _LIBRARY_MEMORY
+        if resident > allowed and sum(map(_own_memory, processes)) > allowed:
+            raise SessionLost(f"it used more than {self.memory // MB} MB of memory")
+        if folders.exceeds(folder, self.disk - sum(map(_nameless_bytes, processes))):
+            raise SessionLost(f"it wrote more than {self.disk // MB} MB or {folders.MAX_ENTRIES} files")
+        return Usage(cpu, running)
+
+
+def _own_memory(process: psutil.Process) -> int:
+    with suppress(psutil.AccessDenied, psutil.NoSuchProcess):
+        memory = process.memory_full_info()
+        return getattr(memory, "pss", memory.uss)
+    with suppress(psutil.Error):
+        return process.memory_info().rss
+    return 0
+
+
+def _nameless_bytes(process: psutil.Process) -> int:
+    """The size of its temporary files, which no listing of the folder shows."""
+    with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
+        return sum(file.st_size for file in (entry.stat() for entry in descriptors) if not file.st_nlink)
+    return 0
+
+
+class Clock:
+    """A cell's time. It is charged for CPU, and apart from that for sleep, but never for waiting its turn."""
+
+    def __init__(self, limit: float, cpu: float) -> None:
+        self.limit = limit
+        self.seconds = 0.0
+        self.asleep = False
+        self._cpu_before = cpu
+        self._slept = self._elapsed = 0.0
+        self.resume()
+
+    def resume(self) -> None:
+        self._read_at = time.monotonic()
+
+    def charge(self, cpu: float) -> None:
+        self.seconds = max(self.seconds, cpu - self._cpu_before)
+
+    def advance(self, usage: Usage) -> None:
+        interval, before = time.monotonic() - self._read_at, self.seconds
+        self.resume()
+        self.charge(usage.cpu)
+        self.asleep = not usage.running and self.seconds - before < interval / 4
+        self._slept += interval * self.asleep
+        self._elapsed += interval
+        if self.seconds > self.limit or self._slept > 2 * self.limit + 2:
+            raise OutOfTime(f"it ran for more than {self.limit:.3g} s")
+        if self._elapsed > 50 * self.limit + 300:
+            raise SandboxError("This machine is too busy to run a cell. Run fewer workers on it.")
