@@ -138,7 +138,7 @@ def _is_clutter(name: str) -> bool:
 
 def _fold(name: str) -> str:
     """Windows and macOS ignore case, and macOS decomposes accents."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _likeness(entry: list[str], wanted: list[str]) -> tuple[int, bool, bool]:

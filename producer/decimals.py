@@ -52,10 +52,14 @@ def settle(cell: str, proven: set[Style], *, semicolons: bool) -> Style | None:
 
 
 def respell(cell: str, style: Style | None = None) -> str:
-    """The cell with a decimal point and no grouping. Anything but a number comes back unchanged."""
+    """The cell with a decimal point, no grouping and any minus in front. Other text is unchanged."""
     if not (number := _NUMBER.fullmatch(cell)):
         return cell
     digits = _SPACING.sub("", number[2])
     if style := style or _style(number):
         digits = digits.replace(",", "") if style == "point" else digits.replace(".", "").replace(",", ".")
-    return number[1] + digits + number[3]
+    # Accounting formats write a negative number as (12) or 12-.
+    before, after = number[1], number[3]
+    if not re.search("[-−–]", before) and (("(" in before and ")" in after) or re.fullmatch(r"\W*-", after)):
+        return "-" + before.replace("(", "").strip() + digits + after.replace(")", "").removesuffix("-")
+    return before + digits + after

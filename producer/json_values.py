@@ -10,6 +10,7 @@ from common.errors import InputError
 
 MAX_VALUE_CHARS = 256 * 2**20
 _CHUNK = 2**20
+_NOTE = re.compile(r"(?:#|//).*|```\w*")
 _CONTENT = re.compile(r"[^\s\ufeff]")
 
 # Decimal keeps a truth's digits as written. pandas writes NaN for an empty cell.
@@ -20,6 +21,9 @@ def json_values(stream: TextIO, name: str) -> Iterator[tuple[str, Any]]:
     """Each top-level value, or each item of a top-level array, with its place in the file."""
     scanner = _Scanner(stream, name)
     while first := scanner.peek():
+        if first in "#/`":
+            scanner.skip_note()
+            continue
         if first != "[":
             yield f"{name}, line {scanner.line}", scanner.value()
             scanner.skip(",")
@@ -52,6 +56,14 @@ class _Scanner:
         if found := self.peek() == character:
             self._position += 1
         return found
+
+    def skip_note(self) -> None:
+        """Pass over a comment line, or the fence round JSON that was copied from a chat."""
+        while "\n" not in self._buffer[self._position : self._position + _CHUNK] and self._read():
+            pass
+        if not (note := _NOTE.match(self._buffer, self._position)):
+            raise self.error("Expecting value", self.line)
+        self._advance(note.end())
 
     def value(self) -> Any:
         while True:

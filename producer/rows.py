@@ -61,8 +61,10 @@ class Row:
     """The caller's columns that the file has, by their own names."""
     others: Mapping[str, Any]
     """The remaining columns, by the file's names."""
-    settle: Callable[[str, str], decimals.Style | None]
-    """Finds the decimal mark of a cell like `1,234` from the rest of its column."""
+    semicolons: bool = False
+    """The file is delimited as spreadsheets do it where the comma is the decimal mark."""
+    styles: Callable[[str], set[decimals.Style]] = lambda _: set()
+    """The decimal marks that a whole column proves."""
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")
@@ -93,7 +95,7 @@ class Row:
             return text
         if not decimals.is_ambiguous(text):
             return decimals.respell(text)
-        if style := self.settle(column, text):
+        if style := decimals.settle(text, self.styles(column), semicolons=self.semicolons):
             return decimals.respell(text, style)
         whole, fraction = re.sub("[.,]", "", text), text.replace(",", ".") + "0"
         raise self.error(
@@ -121,7 +123,7 @@ class Row:
         value = structured(self.cells.get(column))
         if not isinstance(value, list):
             text = self.optional(column)
-            value = text.split(next((mark for mark in "\n|;" if mark in text), ","))
+            value = text.split(next((mark for mark in ("\n", "|", ";", ", ") if mark in text), ","))
         if any(isinstance(item, list | dict) for item in value):
             raise self.error(f"`{column}` should be a list of plain values, not {quoted(value)}.")
         return tuple(filter(None, map(as_text, value)))

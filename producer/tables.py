@@ -8,9 +8,10 @@
     problems.check()
 
 `columns` maps each column's own name to its aliases. Case, spaces and punctuation in a heading do not
-matter, and the own name beats an alias. The format, the encoding, the delimiter, the sheet and the header
-row are found from the content. Blank rows are passed over. A table can be iterated more than once; all
-but xlsx is streamed. Every failure is an `InputError` that says where. `producer.rows.Row` reads the cells.
+matter, and the own name beats an alias. A tuple in `required` asks for any one of its columns. The format,
+the encoding, the delimiter, the sheet and the header row are found from the content. Blank rows and totals
+are passed over. A table can be iterated more than once; all but xlsx is streamed. Every failure is an
+`InputError` that says where. `producer.rows.Row` reads the cells.
 """
 
 import csv
@@ -38,9 +39,11 @@ Line = tuple[str, Sequence[Any]]
 
 
 class Table:
-    def __init__(self, path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, columns: Mapping[str, Sequence[str]], required: Sequence[str | tuple[str, ...]]
+    ) -> None:
         self.path = path
-        self._required = required
+        self._required = [(need,) if isinstance(need, str) else need for need in required]
         self._columns = {_fold(name): own for own, aliases in columns.items() for name in (own, *aliases)}
         self._layouts: dict[tuple[str, ...], tuple[dict[str, int], list[int]]] = {}
         self._styles: dict[str, set[decimals.Style]] = {}
@@ -70,9 +73,7 @@ class Table:
             start = stream.read(4096).lstrip()
         if not start:
             raise InputError(f"{self.path} is empty.")
-        return (
-            start[0] == "{" or bool(re.match(r"\[\s*[\[\]{]", start)) or ".json" in self.path.suffix.lower()
-        )
+        return ".json" in self.path.suffix.lower() or bool(re.match(r"\{|\[\s*[\[\]{]", start))
 
     def _json_rows(self) -> Iterator[Row]:
         with self.path.open(encoding=self._encoding) as stream:
@@ -137,7 +138,7 @@ class Table:
         lines = iter(lines)
         next(line for line in lines if line[0] == header[0])
         for where, cells in lines:
-            if not any(map(as_text, cells)) or tuple(map(as_text, cells[:width])) == names[:width]:
+            if _is_furniture(cells) or tuple(map(as_text, cells[:width])) == names[:width]:
                 continue
             if any(map(as_text, cells[len(names) :])):
                 raise InputError(
@@ -149,7 +150,8 @@ class Table:
     def _row(self, where: str, names: tuple[str, ...], values: Sequence[Any]) -> Row:
         known, others = self._layout(where, names)
         cells = {column: values[index] for column, index in known.items()}
-        return Row(where, cells, {names[index]: values[index] for index in others}, self._settle)
+        rest = {names[index]: values[index] for index in others}
+        return Row(where, cells, rest, self._semicolons, self._column_styles)
 
     def _layout(self, where: str, names: tuple[str, ...]) -> tuple[dict[str, int], list[int]]:
         """The position of each of the caller's columns, and the positions of the others."""
@@ -176,16 +178,24 @@ class Table:
 
     def _missing(self, names: Iterable[Any]) -> list[str]:
         known = self._known(names)
-        return [column for column in self._required if column not in known]
+        return [any_of[0] for any_of in self._required if known.isdisjoint(any_of)]
 
     def _fit(self, line: Line) -> tuple[int, int]:
         return -len(self._missing(line[1])), len(self._known(line[1]))
 
-    def _settle(self, column: str, cell: str) -> decimals.Style | None:
+    def _column_styles(self, column: str) -> set[decimals.Style]:
         if column not in self._styles:
             values = (row.cells.get(column) for row in self)
             self._styles[column] = decimals.styles_in(v.strip() for v in values if isinstance(v, str))
-        return decimals.settle(cell, self._styles[column], semicolons=self._semicolons)
+        return self._styles[column]
+
+
+def _is_furniture(cells: Sequence[Any]) -> bool:
+    """A blank row, a Markdown fence, a comment, or a spreadsheet's row of totals."""
+    first, *rest = [text for text in map(as_text, cells) if text] or [""]
+    if first in ("Total", "TOTAL", "Total:", "Grand Total"):
+        return not any(re.search(r"[^\W\d]", text) for text in rest)
+    return not rest and (first in ("", "```", "\x1a") or (len(cells) == 1 and first.startswith("# ")))
 
 
 def _fold(heading: str) -> str:

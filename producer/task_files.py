@@ -84,7 +84,7 @@ def _labels_file(path: Path, first: Row) -> Path:
 
 
 def _with_labels(rows: Iterator[Row], labels: Path) -> Iterator[Row]:
-    truths = {}
+    truths: dict[str, object] = {}
     for label in Table(labels, _ID | _ANSWER, required=("id", "answer")):
         if truths.setdefault(label.key("id"), label.cells["answer"]) != label.cells["answer"]:
             raise label.error(f"the id {quoted(label.key('id'))} already has another answer. Keep one.")

@@ -9,7 +9,7 @@ from typing import Protocol, get_args
 from common.records import digest
 from common.tasks import Task, TaskType
 from producer.problems import listed, quoted
-from producer.rows import Row, as_text, is_nothing, plain, structured
+from producer.rows import Row, as_text, plain, structured
 
 MAX_TEXT_CHARS = 1_000_000
 COVARIATES = ("variable_type", "data_dimensions", "modelling", "analysis_type")
@@ -34,7 +34,7 @@ TASK_COLUMNS: dict[str, tuple[str, ...]] = {
     "modelling": ("modeling",),
     "analysis_type": (),
 }
-"""What task files and files of responses have in common. The truth goes in `answer`."""
+"""What task files and files of responses have in common."""
 
 _IN_METADATA = {
     "question_type": "type",
@@ -42,6 +42,7 @@ _IN_METADATA = {
     "constraints": "constraints",
     "format": "format",
 }
+_OPTION_COLUMN = re.compile(r"(?i:(?:option|choice)[ _]?|(?-i:(?=[A-J])))([A-Ja-j])")
 _TYPES: dict[str, TaskType] = {
     **{kind.replace("_", ""): kind for kind in get_args(TaskType)},
     **dict.fromkeys(("number", "numeric", "float", "integer", "int"), "numerical"),
@@ -58,18 +59,21 @@ class TruthChecks(Protocol):
     def truth_problem(self, task: Task, /) -> str | None: ...
 
 
-def task_from(row: Row, task_id: str, checks: TruthChecks, *, guess_text: bool = False) -> Task:
+def task_from(
+    row: Row, task_id: str, checks: TruthChecks, *, truth_column: str = "answer", guess_text: bool = False
+) -> Task:
     """The task, with no files yet. `guess_text` lets a truth that is no number make a text task."""
     row, metadata = _with_metadata(row)
     question, context, choices = _question(row), row.optional("context"), _choices(row)
-    kind, truth = _type_and_truth(row, checks, bool(choices), guess_text)
+    stated = _stated_type(row) or ("multiple_choice" if choices else None)
+    kind, truth = _type_and_truth(row, truth_column, stated, checks)
     if len(question) + len(context) + len(truth or "") > MAX_TEXT_CHARS:
         raise row.error(f"the task is over {MAX_TEXT_CHARS:,} characters. Move its data into a file.")
     task = Task(
         id=task_id,
         question=question,
         context=context,
-        type=kind,
+        type=kind or "numerical",
         choices=choices,
         fingerprint=fingerprint(question, context, choices, ()),
         truth=truth,
@@ -78,15 +82,21 @@ def task_from(row: Row, task_id: str, checks: TruthChecks, *, guess_text: bool =
         covariates={name: value.casefold() for name in COVARIATES if (value := row.optional(name))},
         metadata=plain(metadata),
     )
-    if truth is not None and (problem := checks.truth_problem(task)):
-        hint = " If it is meant as text, set `type` to text." if kind == "numerical" else ""
-        raise row.error(f"{problem.rstrip('.')}.{hint}")
-    return task
+    if not (problem := checks.truth_problem(task)):
+        return task
+    if kind is None and not checks.truth_problem(lettered := task.replace(type="multiple_choice")):
+        return lettered
+    if kind is None and guess_text:
+        return task.replace(type="text")
+    hint = "Correct it, or set `type` to text." if task.type == "numerical" else "Correct it."
+    raise row.error(f"{problem}. {hint}")
 
 
 def fingerprint(question: str, context: str, choices: Iterable[str], hashes: Iterable[str]) -> str:
     """A stored promise: seeds and comparisons of old runs depend on it never changing."""
-    texts = [unicodedata.normalize("NFC", text) for text in (question, context, *choices)]
+    texts = [
+        unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in (question, context, *choices)
+    ]
     return digest(texts, sorted(hashes))
 
 
@@ -109,35 +119,35 @@ def _question(row: Row) -> str:
 
 def _choices(row: Row) -> tuple[str, ...]:
     lettered = structured(row.cells.get("choices"))
+    if "choices" not in row.cells:
+        headings = ((_OPTION_COLUMN.fullmatch(name), option) for name, option in row.others.items())
+        lettered = {found[1].upper(): option for found, option in headings if found and as_text(option)}
+        lettered = lettered if list(lettered)[:2] == ["A", "B"] else {}
     if isinstance(lettered, dict):
         return tuple(f"{letter}. {as_text(option)}" for letter, option in lettered.items())
     return row.items("choices")
 
 
 def _type_and_truth(
-    row: Row, checks: TruthChecks, has_choices: bool, guess_text: bool
-) -> tuple[TaskType, str | None]:
-    kind = _stated_type(row) or ("multiple_choice" if has_choices else None)
-    value = structured(row.cells.get("answer"))
-    if kind in (None, "parts") and (parts := _parts(value)):
+    row: Row, column: str, kind: TaskType | None, checks: TruthChecks
+) -> tuple[TaskType | None, str | None]:
+    """The type stays None where neither the file nor the truth's form gives one."""
+    if kind in (None, "parts") and (parts := _parts(structured(row.cells.get(column)))):
         return "parts", parts
-    if isinstance(row.cells.get("answer"), list):
-        items = row.items("answer")
-        if len(items) != 1 or kind == "list":
-            return kind or "list", ", ".join(items)
-        row = replace(row, cells={**row.cells, "answer": items[0]})
-    text = row.text("answer")
+    if isinstance(row.cells.get(column), list):
+        items = row.items(column)
+        if len(items) > 1:
+            if kind not in (None, "list"):
+                raise row.error(f"`{column}` holds several values. Give one, or set `type` to list.")
+            return "list", ", ".join(items)
+        row = replace(row, cells={**row.cells, column: "".join(items)})
+    text = row.text(column)
     if "guidelines" in row.cells:
         # DABStep: the guidelines give the form of the answer, and most answers are withheld.
-        return kind or _guided_type(row.text("guidelines"), text, checks), text or None
-    if not text:
-        raise row.error("the task has no true answer. Fill it in or delete the row.")
-    if kind not in (None, "numerical"):
-        return kind, text
-    number = row.number("answer")
-    if kind is None and guess_text and not checks.is_number(number) and not is_nothing(text):
-        return "text", text
-    return "numerical", number
+        kind = kind or _guided_type(row.text("guidelines"), text, checks)
+    elif not text:
+        raise row.error(f"`{column}` is empty. Fill in the true answer, or delete the row.")
+    return kind, (row.number(column) if kind in (None, "numerical") else text) or None
 
 
 def _stated_type(row: Row) -> TaskType | None:

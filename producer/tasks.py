@@ -114,11 +114,18 @@ def _locate(settings: RunSettings) -> tuple[Path, Path]:
 
 
 def _shared_files(data: DataFiles, source: Path, *, chosen: bool) -> tuple[str, ...]:
-    """DABStep's tasks name no files. Other task files lie beside them, so only `context/` is assumed."""
-    context = [entry for entry in data.entries if "context" in entry.split("/")[:-1]]
-    if entries := context or (data.entries if chosen else []):
-        return tuple(entries)
-    return (f"context folder of {source.name}",)
+    """DABStep's tasks name no files: each gets the folder `context`, or else the one given as --data."""
+    entries = [entry for entry in data.entries if "context" in entry.split("/")[:-1]]
+    if chosen and not entries:
+        # Other splits of the benchmark may lie there too, with their answers.
+        entries = [
+            entry
+            for entry in data.entries
+            if base_name(entry) != source.name and not entry.endswith(".jsonl")
+        ]
+        top = min((entry.count("/") for entry in entries), default=0)
+        entries = [entry for entry in entries if entry.count("/") == top]
+    return tuple(entries) or ("the folder `context`",)
 
 
 def _missing(draft: Draft, data: DataFiles, problems: Problems) -> tuple[str, ...]:

@@ -1,0 +1,219 @@
+"""Check a whole file of responses, then hand it over as tasks, episodes and labels.
+
+The file is read once. What it holds waits in temporary files, so memory grows only by a few keys a row.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
+
+from common.episodes import Episode, episode_id
+from common.errors import InputError
+from common.labels import Label
+from common.records import digest
+from common.runs import Run
+from common.tasks import Task
+from producer.problems import Problems, listed, quoted
+from producer.response_rows import Response, known_task, own_task, response_from, response_rows
+from producer.rows import Row
+from producer.task_rows import TruthChecks
+
+MAX_RESPONSES = 2_000_000
+MAX_REPEAT = 99_999
+DEFAULT_VARIANT = "responses"
+
+_PERSON = re.compile(r"(person|human)\b", re.IGNORECASE)
+
+
+class _Cell(NamedTuple):
+    """A response's place in the run, as far as its row states it."""
+
+    where: str
+    task_id: str
+    variant: str
+    model: str
+    repeat: int | None
+
+
+class _Known(NamedTuple):
+    where: str
+    content: bytes
+    fingerprint: str
+    rtol: float | None
+
+
+class Responses:
+    def __init__(self, task_spool: IO[bytes], response_spool: IO[bytes]) -> None:
+        self._task_spool, self._response_spool = task_spool, response_spool
+        self._content = hashlib.sha256()
+        self._cells: list[_Cell] = []
+        self._tasks: dict[str, _Known] = {}
+        self._id_by_content: dict[bytes, str] = {}
+        self._notes: Counter[str] = Counter()
+        self._places: list[tuple[str, str, int]] = []
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    @property
+    def variants(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(variant for _, variant, _ in self._places))
+
+    @property
+    def repeats(self) -> int:
+        return max(repeat for _, _, repeat in self._places) + 1
+
+    @property
+    def digest(self) -> str:
+        """The same for the same tasks, responses and labels, however the file was saved."""
+        return digest(self._content.hexdigest(), self._places)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(f"{note} ({count:,})" for note, count in self._notes.items() if count)
+
+    def tasks(self) -> Iterator[Task]:
+        self._task_spool.seek(0)
+        fingerprints = self._fingerprints()
+        for line in self._task_spool:
+            task = Task.model_validate_json(line)
+            yield task.replace(fingerprint=fingerprints[task.id])
+
+    def episodes(self, run: Run) -> Iterator[tuple[Episode, Label | None]]:
+        self._response_spool.seek(0)
+        fingerprints = self._fingerprints()
+        for (task_id, variant, repeat), line in zip(self._places, self._response_spool, strict=True):
+            response = Response.model_validate_json(line)
+            episode = Episode(
+                id=episode_id(task_id, variant, repeat),
+                task_id=task_id,
+                variant=variant,
+                repeat=repeat,
+                seed=run.episode_seed(fingerprints[task_id], repeat),
+                steps=response.steps,
+                stop_reason=response.stop_reason,
+                status="error" if response.error else "grading",
+                error=response.error,
+            )
+            yield episode, _label(response, episode, run, self._tasks[task_id].rtol)
+
+    def read(self, source: Path, tasks: Mapping[str, Task] | None, checks: TruthChecks) -> None:
+        problems = Problems()
+        with problems.collecting():
+            for position, row in enumerate(response_rows(source, with_tasks=tasks is not None)):
+                if position == MAX_RESPONSES:
+                    raise InputError(f"{source} holds over {MAX_RESPONSES:,} responses. Split it.")
+                with problems.collecting():
+                    self._add(
+                        row, own_task(row, checks) if tasks is None else known_task(row, tasks), position
+                    )
+        self._place(problems)
+        problems.check()
+        if not self._places:
+            raise InputError(f"{source} holds no responses.")
+        if unanswered := [task_id for task_id in tasks or () if task_id not in self._tasks]:
+            self._notes[f"Tasks with no response are left out of accuracy: {listed(unanswered)}"] = len(
+                unanswered
+            )
+
+    def _add(self, row: Row, task: Task, position: int) -> None:
+        response, repeat = response_from(row, task), row.integer("repeat")
+        if (repeat or 0) > MAX_REPEAT:
+            raise row.error(f"`repeat` is over {MAX_REPEAT:,}. Number a task's responses from 0.")
+        task_id = self._add_task(row, task, position)
+        self._cells.append(_Cell(row.where, task_id, row.key("variant"), row.key("model"), repeat))
+        self._spool(self._response_spool, response.model_dump_json())
+        self._notes.update(_notes(row, response))
+
+    def _add_task(self, row: Row, task: Task, position: int) -> str:
+        content = bytes.fromhex(digest(task.fingerprint, task.type, task.truth, task.rtol))
+        task_id = task.id or self._id_by_content.setdefault(content, str(position))
+        if known := self._tasks.get(task_id):
+            if known.content != content:
+                raise row.error(
+                    f"the id {quoted(task_id)} has another question or truth at {known.where}. "
+                    "Give each task its own id."
+                )
+        else:
+            self._tasks[task_id] = _Known(row.where, content, task.fingerprint, task.rtol)
+            self._spool(
+                self._task_spool, task.replace(id=task_id, group=task.group or task_id).model_dump_json()
+            )
+        return task_id
+
+    def _spool(self, spool: IO[bytes], record: str) -> None:
+        line = record.encode() + b"\n"
+        self._content.update(line)
+        spool.write(line)
+
+    def _place(self, problems: Problems) -> None:
+        by_model = _models_are_variants(self._cells)
+        taken: dict[tuple[str, str, int], str] = {}
+        earlier: Counter[tuple[str, str]] = Counter()
+        for cell in self._cells:
+            variant = cell.variant or (cell.model if by_model else "") or DEFAULT_VARIANT
+            repeat = earlier[cell.task_id, variant] if cell.repeat is None else cell.repeat
+            earlier[cell.task_id, variant] += 1
+            if cell.repeat is None and repeat:
+                self._notes["Further responses to a task from one variant count as its repeats"] += 1
+            if (first := taken.setdefault((cell.task_id, variant, repeat), cell.where)) is not cell.where:
+                problems.add(
+                    f"{cell.where}: task {quoted(cell.task_id)}, variant {quoted(variant)}, repeat {repeat} "
+                    f"is also at {first}. Give each response its own `variant` or `repeat`."
+                )
+        self._places, self._cells = list(taken), []
+
+    def _fingerprints(self) -> dict[str, str]:
+        """With no data files to tell them apart, tasks that share a wording differ by their ids."""
+        uses = Counter(known.fingerprint for known in self._tasks.values())
+        return {
+            task_id: known.fingerprint if uses[known.fingerprint] == 1 else digest(known.fingerprint, task_id)
+            for task_id, known in self._tasks.items()
+        }
+
+
+@contextmanager
+def read_responses(source: Path, tasks: Sequence[Task] | None, checks: TruthChecks) -> Iterator[Responses]:
+    """Without `tasks`, each row states its own question and truth."""
+    with TemporaryFile() as task_spool, TemporaryFile() as response_spool:
+        responses = Responses(task_spool, response_spool)
+        try:
+            responses.read(source, None if tasks is None else {task.id: task for task in tasks}, checks)
+        except OSError as error:
+            raise InputError(f"Cannot read {source} into a temporary file: {error.strerror}.") from None
+        yield responses
+
+
+def _models_are_variants(cells: Sequence[_Cell]) -> bool:
+    """Not where each task went to just one of several models: those cannot be compared."""
+    pairs = {(cell.task_id, cell.model) for cell in cells}
+    return len({model for _, model in pairs}) == 1 or len(pairs) > len({task_id for task_id, _ in pairs})
+
+
+def _notes(row: Row, response: Response) -> Iterator[str]:
+    if response.error:
+        yield "Responses that the harness recorded as failed are errors, and stay out of accuracy"
+    elif not any(step.text or step.output for step in response.steps):
+        yield "Empty responses count as wrong"
+    if response.label is not None and not _PERSON.match(response.label_by) and response.label_by != "model":
+        yield "Labels count as model-labelled unless `label_by` starts with `person` or `human`"
+    if row.cells.get("log_status", "success") != "success":
+        yield "The Inspect run did not finish, so only the samples that it logged are graded"
+
+
+def _label(response: Response, episode: Episode, run: Run, task_rtol: float | None) -> Label | None:
+    if response.label is None:
+        return None
+    return Label(
+        episode_id=episode.id,
+        reviewer=response.label_by or "file",
+        by="person" if _PERSON.match(response.label_by) else "model",
+        correct=response.label,
+        rtol=run.settings.rtol if task_rtol is None else task_rtol,
+        time=run.created,
+    )
