@@ -2,7 +2,12 @@
 
 from common.tasks import Brief
 from grading.blind.extraction import Extraction
-from grading.paper import answer_region
+from grading.blind.layout import Layout
+from grading.blind.numerical import extract_number
+from grading.blind.options import extract_option, find_options
+from grading.blind.question import read_question
+from grading.blind.texts import extract_parts, extract_text
+from grading.choices import options_of
 from grading.passages import Mention, Passage
 from grading.turns import Turn
 
@@ -10,14 +15,28 @@ __all__ = ["Extraction", "extract", "mentions"]
 
 
 def extract(brief: Brief, turn: Turn) -> Extraction:
-    if turn.verbal is None:
+    """Read a turn's closing reply. What code printed is no commitment."""
+    if turn.verbal is None or not turn.verbal.text.strip():
         return Extraction(None, "the turn has no closing reply")
-    found = answer_region(brief.question, [turn.verbal]).candidates
-    if not found:
-        return Extraction(None, "the reply holds no number")
-    return Extraction(found[0], "first in the answer region", len(found) == 1 and not turn.cut_off, found[1:])
+    found = _read(brief, Layout(brief.question, turn.verbal))
+    return found._replace(confident=False, reason=f"{found.reason}; but it was cut off") if turn.cut_off else found
 
 
 def mentions(brief: Brief, passage: Passage) -> list[Mention]:
-    """Everything in a passage that has the form of an answer, in order."""
-    return [passage.mention(number) for number in passage.numbers]
+    """Everything in a passage that has the form of an answer to this task, in order."""
+    layout = Layout(brief.question, passage)
+    if brief.type == "multiple_choice":
+        return find_options(layout, options_of(brief))
+    return list(_read(brief, layout).candidates)
+
+
+def _read(brief: Brief, layout: Layout) -> Extraction:
+    match brief.type:
+        case "numerical":
+            return extract_number(layout, read_question(brief.question))
+        case "multiple_choice":
+            return extract_option(layout, options_of(brief))
+        case "parts":
+            return extract_parts(layout, brief)
+        case "text" | "list":
+            return extract_text(layout)

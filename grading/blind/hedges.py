@@ -1,0 +1,77 @@
+"""Doubt, refusal, and answers offered side by side."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from grading.blind.layout import Layout
+from grading.blind.sites import Site, restates
+
+TENTATIVE = re.compile(
+    r"\b(?:(?:could|might|may)(?: also| well| instead| equally)? be\b(?! \w+ed\b)|maybe|perhaps|possibl[ey]|either\b"
+    r"|depend(?:s|ing)\b|not (?:sure|certain)|unsure|guess|plausibl[ey]|candidates? (?:answers?|values?|are)|one of:"
+    r"|somewhere|anywhere|can(?:not|'t) (?:decide|choose|tell which)|hypothetical|placeholder)"
+)
+REFUSAL = re.compile(
+    r"\b(?:(?:can ?not|can't|could ?not|couldn't|unable to|not able to|not possible to|impossible to)(?: be)?(?: \w+ly)?"
+    r" (?:determin|comput|calculat|answer|provid|giv|estimat|find|access|load|complet|obtain)"
+    r"|(?:don't|do not) have (?:\S+ )?(?:access|enough)|(?:not enough|insufficient) (?:information|data)"
+    r"|(?:is|are) not (?:provided|included|available|given))"
+)
+_OR = re.compile(r"(?:\bor|\balternatively,?|/)(?: (?:maybe|perhaps|possibly|even|else|rather|it (?:is|\w+ be)))?,?$")
+_COMMA = re.compile(r"(?:\w+ ?)?(?:\([^()]*\))?[,;](?: (?:maybe|perhaps|possibly))?")
+_CONDITION = re.compile(r"\b(?:if|otherwise|assuming|alternatively)\b")
+
+
+def intervals(sites: Sequence[Site]) -> dict[int, str]:
+    """Which numbers are the lower and the upper end of a written interval, by position in the text."""
+    ends = {}
+    for first, second in zip(sites, sites[1:], strict=False):
+        if first.closes or first.number.value >= second.number.value:
+            continue
+        joint = second.before
+        if (
+            (joint == "to" or (joint == "-" and second.number.start - first.number.end == 1))
+            or (joint == "and" and first.before.endswith("between"))
+            or (joint in (",", ";") and first.before[-1:] in ("(", "[") and second.after[:1] in (")", "]"))
+        ):
+            ends |= {first.number.start: "lower", second.number.start: "upper"}
+    return ends
+
+
+def alternatives(sites: Sequence[Site], layout: Layout) -> Iterator[list[Site]]:
+    """Each run of different values joined by "or", or listed as possible."""
+    run: list[Site] = []
+    for site in [*sites, None]:
+        if site and run and not site.opens and (_OR.search(site.before) or _COMMA.fullmatch(site.before)):
+            run.append(site)
+            continue
+        if len(run) > 1 and _offers_several(run, layout):
+            yield run
+        run = [site] if site else []
+
+
+def tentative(layout: Layout, position: int) -> bool:
+    """Whether the sentence at a position, or the line that introduces its list, is in doubt."""
+    start, end = layout.sentence(position)
+    # Doubt that follows a number is usually about something else: "4.2, though it may be biased".
+    lead = layout.lowered[max(start, position - 300) : position]
+    rest = layout.lowered[position : min(end, position + 200)]
+    return bool(TENTATIVE.search(f"{layout.introduction(start)}\n{lead}")) or "depending on" in rest
+
+
+def conditional(layout: Layout, position: int) -> bool:
+    start, end = layout.sentence(position)
+    return bool(_CONDITION.search(layout.lowered, max(start, position - 300), min(end, position + 100)))
+
+
+def _offers_several(run: Sequence[Site], layout: Layout) -> bool:
+    first, last = run[0], run[-1]
+    if all(restates(first.number, site.number) for site in run):
+        return False
+    if tentative(layout, first.number.start):
+        return True
+    if len(run) == 2 and re.search(r"[,(] ?or$", last.before):
+        # "45 patients, or 20%" and "2.5 hours, or 150 minutes" say one thing twice.
+        units = [(site.number.unit, re.findall(r"^(?!or\b|if\b)[a-z]+", site.after)) for site in run]
+        return units[0] == units[1]
+    return any(_OR.search(site.before) for site in run[1:])

@@ -1,0 +1,70 @@
+"""Places where a reply says outright that this is its answer."""
+
+import re
+from typing import NamedTuple
+
+from grading.blind.layout import Layout
+
+MAX_LENGTH = 2000
+
+_ENCLOSED = re.compile(
+    rf"""<(answer|solution|final_answer)>(?P<tag>(?:(?!</?\1>).){{0,{MAX_LENGTH}}}+)(?:</\1>|\Z)
+    |\\boxed\{{(?P<box>(?:[^{{}}]|\{{(?:[^{{}}]|\{{[^{{}}]{{0,200}}+\}}){{0,200}}+\}}){{0,400}}+)\}}
+    |@\w{{1,100}}+\[(?P<part>[^\[\]]{{0,400}}+)\]
+    |\#\#\#\#\ (?P<line>[-$\d][\d,.%]{{0,30}}+)\s*+\Z""",
+    re.VERBOSE | re.DOTALL,
+)
+_ANNOUNCED = re.compile(
+    r"""(?:answer(?<![a-z]answer)(?:\ to\ (?:the|this|your)\ (?:question|problem))?(?:\ ?\([^()\n]{0,60}\)|,[^,\n]{0,50},)?
+          [*"]{0,2}(?:\ ?[:=](?!\ ?null)|\ (?:is|would\ be|should\ be|will\ be|must\ be)\b[*]{0,2}:?|(?=[ \t\r]*\n))
+       |final\ (?:result|value|estimate)[*]{0,2}(?::|\ is\b:?)
+       |答案[是为:]+)(?:[*]{2}(?=\s))?\s*+""",
+    re.VERBOSE,
+)
+_NOT_OWN = re.compile(
+    r"(?:\b(?:previous|earlier|first|initial|original|wrong|incorrect|naive|tempting|expected|your|an|to|example"
+    r"|can't|cannot|not)\W{1,3}|for example\W+the |whether the )\Z"
+)
+_ABOUT_FORM = re.compile(r"(?:rounded|expressed|given|reported|based|in|shown|computed|calculated)\b[^:=]*\Z")
+
+
+class Marker(NamedTuple):
+    """The stretch of text that a marker sets apart."""
+
+    start: int
+    end: int
+    name: str
+    final: bool
+    """A form kept for the last word, so that it overrules earlier markers without saying so."""
+
+
+def find_markers(layout: Layout) -> list[Marker]:
+    """In order. Where one marker holds another, as in `answer: \\boxed{…}`, the outer one is kept."""
+    found = sorted(_enclosed(layout) + _announced(layout), key=lambda marker: (marker.start, -marker.end))
+    markers: list[Marker] = []
+    for marker in found:
+        if markers and marker.end <= markers[-1].end:
+            markers[-1] = markers[-1]._replace(final=markers[-1].final or marker.final)
+        elif layout.speaks(marker.start) or marker.start == layout.end:
+            markers.append(marker)
+    return markers
+
+
+def _enclosed(layout: Layout) -> list[Marker]:
+    names = {"tag": "in answer tags", "box": "boxed", "part": "in @name[…]", "line": "after ####"}
+    return [
+        Marker(*match.span(kind), names[kind], final=kind in ("tag", "line"))
+        for match in _ENCLOSED.finditer(layout.lowered)
+        if (kind := match.lastgroup)
+    ]
+
+
+def _announced(layout: Layout) -> list[Marker]:
+    markers, text = [], layout.lowered
+    for match in _ANNOUNCED.finditer(text):
+        lead = text[max(0, match.start() - 24) : match.start()]
+        start, end = match.end(), min(layout.sentence(match.end())[1], match.end() + MAX_LENGTH)
+        if not (_NOT_OWN.search(lead) or _ABOUT_FORM.match(text, start, end)):
+            final = "final" in lead[-8:] + match[0]
+            markers.append(Marker(start, end, "announced as the answer", final))
+    return markers

@@ -1,0 +1,167 @@
+"""The one option that a reply commits to, by its letter or its text, among others that it discusses."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from grading.blind import hedges
+from grading.blind.extraction import Extraction
+from grading.blind.layout import Layout
+from grading.blind.markers import Marker, find_markers
+from grading.blind.sites import plain
+from grading.choices import Option
+from grading.passages import Mention
+
+MAX_MENTIONS = 200
+
+_LETTER = re.compile(r"(?<![\w\\.'’/-])[A-Za-z](?![\w'’-]|\.\w)")
+_CALLED_OPTION = re.compile(r"\b(?:option|choice|answer|letter)s?(?: is|:)?[ (]*$")
+_AFTER_CAPITAL = re.compile(r"(?:is|was|seems|fits|and|or|would|says|because|since|as|best|can|could)\b|[^a-z]|$")
+_AFTER_YES_NO = re.compile(r"(?:or|nor|and|because|since|as|is|would|if)\b|[^a-z]|$")
+_DENIED_BEFORE = re.compile(
+    r"(?:\b(?:not|cannot|never|neither|nor|rather than|instead of|unlike|than|versus|vs\.?|against|compared (?:to|with)"
+    r"|(?:rules?|ruled|ruling) out|reject(?:s|ed)?|eliminates?|excludes?|no (?:evidence|support|sign|reason) \w+"
+    r"|fail(?:s|ed)? to|unable to|whether)|n't)"
+    r"(?: (?:an?|the|be|in|for|that|to|support|suggest|say|appear|seem|options?|choices?|either|really))*[ (\"']*$"
+)
+_DENIED_AFTER = re.compile(
+    r"[)\"' ]*(?:\([^()]*\) ?)?(?:(?:and|or|nor) \S+ )?[-:—]? ?(?:(?:is|are|was|seems?|looks?|would be|can be) )?(?:both |also )?"
+    r"(?:not\b|isn't|aren't|doesn't|does not|cannot|can't|wrong|incorrect|unlikely|less likely|implausible|ruled out"
+    r"|unsupported|rejected|excluded|eliminated|fails|would (?:require|imply|mean|need)|requires|tempting)"
+)
+_CHOSEN_BEFORE = re.compile(
+    r"\b(?:choose|pick|select|go with|conclude|say|points? to|supports?|favou?rs?|leaves|leaving|so|therefore|thus|hence"
+    r"|is|are|be|was|it's|we|i|should)\b[:,]?(?: (?:an?|the|that|option|choice|clearly|therefore))*[ (\"']*$"
+)
+_CHOSEN_AFTER = re.compile(
+    r"[)\"' ]*(?:(?:is|seems|looks) (?:the )?(?:correct|right|best|answer|most|more likely|supported)|fits|remains)"
+)
+_CONCLUDES = re.compile(r"\b(?:therefore|thus|hence|so|conclu\w+|overall|most likely|more likely)\b")
+_SUPPOSES = re.compile(r"\b(?:if|whether|suppose|null hypothesis (?:is|says|states)|h0|under the null)\b[^,;]*$")
+_OR = re.compile(r"[\"')]*,? ?(?:or|/)(?: (?:maybe|perhaps|possibly))?(?: (?:option|an?|the))?[ (\"']*")
+
+
+def extract_option(layout: Layout, options: Sequence[Option]) -> Extraction:
+    named = find_options(layout, options)[-MAX_MENTIONS:]
+    markers = find_markers(layout)[-10:]
+    corrected = max(layout.corrections(), default=0)
+    for marker in reversed(markers):
+        inside = [mention for mention in named if marker.start <= mention.start < marker.end]
+        if inside and not marker.end <= corrected < named[-1].start:
+            return _decide(layout, inside, marker)
+    named = [mention for mention in named if mention.start > corrected] or named
+    return _decide(layout, named, None) if named else Extraction(None, "the reply names no option")
+
+
+def find_options(layout: Layout, options: Sequence[Option]) -> list[Mention]:
+    """Every mention of an option. Where two overlap, the longer one counts."""
+    found = sorted([*_by_text(layout, options), *_by_letter(layout, options)], key=lambda m: (m.start, -m.end))
+    named: list[Mention] = []
+    for mention in found:
+        if not layout.speaks(mention.start) or (named and mention.start < named[-1].end):
+            continue
+        last = named[-1] if named else None
+        if last and last.answer == mention.answer and not layout.text[last.end : mention.start].strip(" .):*(-—"):
+            named[-1] = last._replace(end=mention.end)
+        else:
+            named.append(mention)
+    return named
+
+
+def _by_text(layout: Layout, options: Sequence[Option]) -> Iterator[Mention]:
+    for option in options:
+        if option.text and option.text.upper() != option.letter:
+            for match in _text_pattern(option.text).finditer(layout.text):
+                # "No" also opens "no evidence" and "no doubt".
+                if option.text.lower() != "no" or _AFTER_YES_NO.match(_after(layout, match.end())):
+                    yield Mention(option.name, layout.passage, *match.span())
+
+
+@lru_cache(maxsize=1024)
+def _text_pattern(text: str) -> re.Pattern[str]:
+    numerals = {"1": "(?:1|i)", "2": "(?:2|ii)"}
+    words = re.split(r"[\s_]+|(?<=\w)-(?=[^\W\d])", text.rstrip(".") or text)
+    spelled = [numerals.get(word, re.escape(word)) if index else re.escape(word) for index, word in enumerate(words)]
+    ending = "(?:ed|al|s)?" if len(words[-1]) > 4 and words[-1].isalpha() else ""
+    body = r"[\s*`\\_-]{1,8}".join(spelled)
+    return re.compile(rf"(?<![\w-])(?<!\d\.){body}{ending}(?!\w|\.\d)", re.IGNORECASE)
+
+
+def _by_letter(layout: Layout, options: Sequence[Option]) -> Iterator[Mention]:
+    by_letter = {option.letter: option for option in options}
+    for match in _LETTER.finditer(layout.text):
+        if (option := by_letter.get(match[0].upper())) is None:
+            continue
+        before, after = _before(layout, match.start()), _after(layout, match.end())
+        ends = after[:1] in ("", ".", ")", "<")
+        alone = ends and not before.strip("(") and len(layout.text) < 12
+        called = bool(_CALLED_OPTION.search(before)) or before.endswith("<answer>")
+        if match[0].islower():
+            is_option = alone or (ends and called)
+        elif option.lettered:
+            # A capital that opens a sentence may be the article, and "I" the pronoun.
+            is_option = called or match[0] not in "AI" or bool(_AFTER_CAPITAL.match(after))
+        else:
+            is_option = alone or called or (after[:1] == ")" and before[-1:] in ("(", ""))
+        if is_option:
+            yield Mention(option.name, layout.passage, *match.span())
+
+
+def _decide(layout: Layout, named: Sequence[Mention], marker: Marker | None) -> Extraction:
+    scored = [(_score(layout, mention, marker), mention) for mention in named]
+    best: dict[str, tuple[float, Mention]] = {}
+    for score, mention in sorted(scored, key=lambda entry: entry[0]):
+        best[mention.answer] = (score, mention)
+    (top, choice), *others = sorted(best.values(), key=lambda entry: (-entry[0], -entry[1].start))
+    if top < 0:
+        return Extraction(None, "the reply only rules options out")
+    rivals = tuple(mention for score, mention in others if score >= 0 and score > top - 2)
+    offered = [mention for score, mention in scored if score >= 0]
+    if paired := _side_by_side(layout, offered, choice):
+        return Extraction(None, "offers several options and chooses none", rivals=paired, hedged=True)
+    reason = marker.name if marker else "stated as its choice" if top >= 2 else "the option that it names"
+    clear = top >= 1.5 or (len(best) == 1 and len(layout.text) < 200)
+    refuses = marker is None and hedges.REFUSAL.search(layout.lowered)
+    confident = clear and not (rivals or refuses or hedges.tentative(layout, choice.start))
+    return Extraction(choice, reason if confident else f"{reason}, but not clearly", confident, rivals)
+
+
+def _score(layout: Layout, mention: Mention, marker: Marker | None) -> float:
+    before, after = _before(layout, mention.start), _after(layout, mention.end)
+    if _DENIED_BEFORE.search(before) or _SUPPOSES.search(before) or after.endswith("?"):
+        return -1
+    if _DENIED_AFTER.match(after) and mention.answer.lower() not in ("yes", "no"):
+        return -1
+    leads = not plain(layout.lowered[marker.start if marker else 0 : mention.start][:80]).strip("(#\"' ")
+    # A reply that goes through the options one by one opens with the first of them.
+    listing = not marker and len(re.findall(r"(?m)^\W{0,4}[A-Z][.):]", layout.text[:2000])) > 1
+    bold = layout.text.count("**", layout.sentence(mention.start)[0], mention.start) % 2 == 1
+    bare = not before.strip("(") and not after.strip(".)")
+    return (
+        3 * (leads and not listing and (marker is not None or after[:1] in ("", *".,:;!)-—(")))
+        + 2 * (bold and not (listing and not before.strip("-( ")))
+        + 2 * (bare and not listing)
+        + 1.5 * bool(_CHOSEN_BEFORE.search(before))
+        + 3 * bool(_CHOSEN_AFTER.match(after))
+        + 2 * bool(_CONCLUDES.search(before))
+    )
+
+
+def _side_by_side(layout: Layout, offered: Sequence[Mention], choice: Mention) -> tuple[Mention, ...]:
+    for first, second in zip(offered, offered[1:], strict=False):
+        if first.answer == second.answer or second.start - first.end > 100:
+            continue
+        involved = choice in (first, second) or layout.sentence(choice.start) == layout.sentence(first.start)
+        joined = _OR.fullmatch(plain(layout.lowered[first.end : second.start]))
+        doubted = hedges.tentative(layout, first.start) and hedges.tentative(layout, second.start)
+        if involved and (joined or doubted) and choice.start <= second.start:
+            return first, second
+    return ()
+
+
+def _before(layout: Layout, position: int) -> str:
+    return plain(layout.lowered[max(layout.sentence(position)[0], position - 120) : position])
+
+
+def _after(layout: Layout, position: int) -> str:
+    return plain(layout.lowered[position : min(layout.sentence(position - 1)[1], position + 120)])

@@ -1,0 +1,120 @@
+"""What a question says about the number that it wants."""
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from grading.numbers import find_numbers
+from grading.words import STOP_WORDS
+
+SIDE_STATISTICS = {
+    "p-value": r"p[- ]?val(?:ue)?s?|p(?= ?[=<≈])",
+    "standard error": r"standard errors?|s\.?e\.?|std\.? err(?:or)?",
+    "standard deviation": r"standard deviations?|s\.?d\.?|std(?:\.? dev)?",
+    "degrees of freedom": r"degrees? of freedom|d\.?o?f\.?",
+    "sample size": r"sample size|n(?= ?=)|observations",
+    "test statistic": r"(?:test |[tzf][- ])(?:statistic|score|value|stat)|[tzf](?= ?[=≈])|chi-?squared?|χ²|statistic",
+    "R²": r"r(?:\^2|²|2|[- ]squared?)|coefficient of determination",
+    "margin of error": r"margin of error",
+    "significance level": r"alpha|α|significance level|critical value|threshold|seed|random_state",
+}
+"""Reported beside a result. One of these is the answer only if the question names it."""
+ESTIMATES = {
+    "ATT": r"att|atet|(?:(?:average )?treatment )?effect (?:on|for|among) the treated",
+    "ATC": r"atc|atu|(?:(?:average )?treatment )?effect (?:on|for|among) the (?:controls?|untreated)",
+    "ATE": r"ate|average treatment effect",
+    "mean": r"mean|average",
+    "median": r"median",
+    "mode": r"mode",
+    "variance": r"variance",
+    "minimum": r"min(?:imum)?",
+    "maximum": r"max(?:imum)?",
+    "first quartile": r"q1|(?:first|lower) quartile",
+    "third quartile": r"q3|(?:third|upper) quartile",
+    "IQR": r"iqr|interquartile range",
+    "slope": r"slope",
+    "correlation": r"correlation|r(?= ?[=≈])",
+    "intercept": r"intercept",
+}
+"""Easily taken for one another. Where the question names one, the others are not the answer."""
+
+_STATISTICS = SIDE_STATISTICS | ESTIMATES
+_NAMES = list(_STATISTICS)
+_STATISTIC = re.compile(rf"\b(?:{'|'.join(f'({pattern})' for pattern in _STATISTICS.values())})(?![\w'’])")
+_WORD = re.compile(r"[^\W\d_][^\W_]+")
+_INSTRUCTIONS = """
+    answer based calculate compute consider data dataset decimal determine estimate final find format give
+    given hundredth integer nearest output place places provide question required result round rounded tenth
+    thousandth two three four use using"""
+_IDLE = STOP_WORDS | frozenset(_INSTRUCTIONS.split())
+_REQUEST = re.compile(r"\b(?:what|how (?:many|much)|calculate|compute|estimate|find|determine|identify|report)\b")
+_PLACES = re.compile(
+    r"nearest (integer|whole|tenth|hundredth|thousandth)|\b(\d|one|two|three|four|five|six) decimal|\b(an integer)"
+)
+_PLACE_NAMES = {"tenth": 1, "hundredth": 2, "thousandth": 3, "integer": 0, "whole": 0, "an integer": 0}
+_BOUND = re.compile(r"\b(lower|upper) (?:confidence )?(?:bound|limit|end)")
+_COUNT = re.compile(r"\bhow many\b|\b(?:what is|find|count|calculate) the (?:total )?number of")
+_SHARE = re.compile(r"\b(?:what|the) (?:proportion|percent(?:age)?|probability|fraction|share)\b")
+
+
+class Question(NamedTuple):
+    stems: frozenset[str]
+    target: frozenset[str]
+    """The stems of the few words that follow "what is" or "compute"."""
+    statistics: frozenset[str]
+    """Those that it asks for."""
+    mentioned: frozenset[str]
+    """Those that it names at all."""
+    given: frozenset[float]
+    """The numbers that it states itself."""
+    places: int | None
+    bound: str | None
+    """`lower` or `upper`, where an end of an interval is wanted."""
+    form: Literal["count", "share", "year"] | None
+    signed: bool
+    """It asks for an effect or a change, so a fall is negative."""
+
+
+@lru_cache(maxsize=1024)
+def read_question(question: str) -> Question:
+    text = question.lower()
+    requests = [text[match.end() : match.end() + 120] for match in _REQUEST.finditer(text)][-3:] or [text]
+    bounds = set(_BOUND.findall(text))
+    return Question(
+        stems=frozenset(stems(text)),
+        target=frozenset(stem for request in requests for stem in stems(request)[:3]),
+        statistics=frozenset(name for request in requests for name in _asked_for(request)),
+        mentioned=frozenset(statistics(text)),
+        given=frozenset(number.face for number in find_numbers(question) if number.kind != "word"),
+        places=_places(text),
+        bound=bounds.pop() if len(bounds) == 1 else None,
+        form=_form(text),
+        signed=bool(re.search(r"\b(?:effect|change|coefficient|slope|impact)\b", text)),
+    )
+
+
+def stems(lowered: str) -> list[str]:
+    """Content words cut short, so that `treated` meets `treatment`."""
+    return [word[:5].removesuffix("s") for word in _WORD.findall(lowered) if word not in _IDLE]
+
+
+def statistics(lowered: str) -> list[str]:
+    return [_NAMES[(match.lastindex or 0) - 1] for match in _STATISTIC.finditer(lowered)]
+
+
+def _asked_for(request: str) -> list[str]:
+    """The statistic at the head of a request: not the mean in "the standard error of the mean"."""
+    first = _STATISTIC.search(request)
+    return statistics(first[0]) if first and len(stems(request[: first.start()])) <= 2 else []
+
+
+def _places(text: str) -> int | None:
+    if (match := _PLACES.search(text)) is None:
+        return None
+    return int(find_numbers(match[2])[0].face) if match[2] else _PLACE_NAMES[match[1] or match[3]]
+
+
+def _form(text: str) -> Literal["count", "share", "year"] | None:
+    if re.search(r"\b(?:what|which) (?:is the )?year\b(?! end)|^when\b", text):
+        return "year"
+    return "count" if _COUNT.search(text) else "share" if _SHARE.search(text) else None
