@@ -71,7 +71,7 @@ def read(folder: Path, name: PurePath, limit: int) -> bytes:
     """The first `limit` bytes of a regular file in the folder."""
     with ExitStack() as stack, suppress(OSError, ValueError):
         descriptor = None
-        for part in (folder, *name.parts) if is_inside(name) else ():
+        for part in (str(folder), *name.parts) if is_inside(name) else ():
             descriptor = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
             stack.callback(os.close, descriptor)
         if descriptor is not None and stat.S_ISREG((status := os.fstat(descriptor)).st_mode):

@@ -7,12 +7,15 @@ import os
 import signal
 import struct
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 LINUX = sys.platform == "linux"
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 _CAPABILITY_VERSION_3 = 0x20080522
+_MADV_COLLAPSE, _HUGE_PAGE = 25, 2 << 20
 
 
 def call(function: str, *arguments: int | bytes | None) -> int:
@@ -32,6 +35,17 @@ def adopt_orphans(adopt: bool = True) -> None:
 def die_with_parent() -> None:
     if LINUX:
         call("prctl", _PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def use_huge_pages() -> None:
+    """Most of a fork, and of an exit, is work on page tables. A write still copies only one small page."""
+    for mapping in Path("/proc/self/maps").read_bytes().splitlines():
+        span, rights, _, _, inode, *_ = mapping.split()
+        start, end = (int(address, 16) for address in span.split(b"-"))
+        if rights == b"rw-p" and inode == b"0":
+            for page in range(start + -start % _HUGE_PAGE, end - _HUGE_PAGE + 1, _HUGE_PAGE):
+                with suppress(OSError):
+                    call("madvise", page, _HUGE_PAGE, _MADV_COLLAPSE)
 
 
 def drop_privileges() -> None:

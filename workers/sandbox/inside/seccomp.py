@@ -7,6 +7,7 @@ import errno
 import os
 import socket
 import struct
+from collections.abc import Mapping
 from functools import cache
 
 from .kernel import LINUX, call
@@ -72,7 +73,7 @@ def program(network: bool) -> bytes:
     refuse = _step(_RETURN, _ERRNO | errno.EPERM)
     steps = [_step(_LOAD, _ARCHITECTURE), _step(_IF_EQUAL, architecture, yes=1), refuse]
     steps += [_step(_LOAD, _NUMBER), _step(_IF_AT_LEAST, _X32, no=1), refuse]
-    verdicts = [
+    verdicts: list[tuple[Mapping[str, tuple[int, ...]], list[bytes]]] = [
         (_REFUSED, [refuse]),
         (_UNSUPPORTED, [_step(_RETURN, _ERRNO | errno.EOPNOTSUPP)]),
         (_IGNORED, [_step(_RETURN, _ERRNO)]),

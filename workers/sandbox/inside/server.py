@@ -50,6 +50,8 @@ def _warm_up() -> None:
     # A collection in a session would otherwise write to, and so copy, every page of the libraries.
     gc.freeze()
     gc.enable()
+    if kernel.LINUX:
+        kernel.use_huge_pages()
 
 
 class Server:
