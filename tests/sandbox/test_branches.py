@@ -78,6 +78,17 @@ async def test_generators_go_on_unless_the_branch_has_a_seed(session, show):
     assert await show(session, DRAW) == draws[0] != draws[1] == draws[2]
 
 
+async def test_libraries_that_look_at_their_own_process_work(session, show):
+    await show(session, START + "; import psutil; psutil.Process().memory_info()")
+    code = """
+import threadpoolctl
+from sklearn.cluster import KMeans
+len(KMeans(2).fit([[0], [1], [9]]).cluster_centers_), bool(threadpoolctl.threadpool_info())
+"""
+    async with await session.branch() as branch:
+        assert await show(branch, code) == await show(session, code) == "(2, True)"
+
+
 async def test_a_session_with_a_figure_behind_it_is_still_forked(session, show):
     await show(session, START + "; import matplotlib.pyplot as plt; plt.title('parent');")
     async with await session.branch() as branch:
@@ -113,6 +124,17 @@ async def test_a_replay_that_prints_something_else_is_refused(session, show):
     async with await session.branch() as branch:
         with pytest.raises(ReplayMismatch):
             await branch.run("x", 30)
+
+
+async def test_closing_a_running_branch_disturbs_no_other(session, show):
+    await show(session, START)
+    branches = [await session.branch() for _ in range(3)]
+    running = [asyncio.create_task(branch.run("while True: pass", 600)) for branch in branches]
+    await asyncio.sleep(0.1)
+    for branch in reversed(branches):
+        await branch.close()
+    assert {type(end) for end in await asyncio.gather(*running, return_exceptions=True)} == {SandboxError}
+    assert await show(session, "x, os.listdir()") == "([0], ['data.csv'])"
 
 
 async def test_a_closed_session_runs_nothing(session):

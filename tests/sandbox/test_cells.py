@@ -71,7 +71,7 @@ async def test_figures_are_kept_whether_shown_saved_or_left_open(session):
     code = """
 import matplotlib.pyplot as plt
 plt.plot([1, 2]); plt.savefig("both.png"); plt.show()
-plt.bar([1], [2]); plt.savefig("saved.png"); plt.close()
+plt.bar([1], [2]); plt.savefig("saved.png"); plt.clf()
 plt.hist([1, 2, 2]);
 """
     cell = await session.run(code, 30)
@@ -109,7 +109,8 @@ async def test_output_holds_no_folder_address_or_time_of_day(session, show):
         await show(session, "import os\nos.path.abspath('x'), object()")
         == "('./x', <object object at 0x...>)"
     )
-    code = "import statsmodels.api as sm\nfit = sm.OLS([*range(30)], [1] * 30).fit()\nfit.summary(), fit.summary2()"
+    await show(session, "import statsmodels.api as sm\nfit = sm.OLS([*range(30)], [1] * 30).fit()")
+    code = "fit.summary(), fit.summary2()"
     rows = [line.split()[:2] for line in (await show(session, code)).splitlines()]
     assert [row[1] for row in rows if row[:1] in (["Date:"], ["Time:"])] == ["-"] * 3
     assert await show(session, "print('Time: 12:30:00')") == "Time: 12:30:00"

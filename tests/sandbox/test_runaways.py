@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -74,6 +75,13 @@ async def test_long_cells_crowd_the_sandbox_but_block_no_other(sandbox, session,
             spinner.cancel()
         await asyncio.gather(*spinners, return_exceptions=True)
     assert "core" not in (sandbox.shortage or "")
+
+
+async def test_a_worker_that_stands_still_times_no_cell_out(session, show):
+    await show(session, "import time")
+    asyncio.get_running_loop().call_later(0.1, time.sleep, 2.5)
+    cell = await session.run("time.sleep(0.3); 1", 0.1)
+    assert (cell.output, cell.timed_out) == ("1\n", False)
 
 
 async def test_background_work_stands_still_between_cells(session, show):

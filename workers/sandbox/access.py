@@ -55,7 +55,8 @@ class Installation:
 
     def readable(self) -> Iterator[Path]:
         parts = [Path(p, part) for p in (*self.prefixes, *_SYSTEM_PREFIXES) for part in _PREFIX_PARTS.split()]
-        known = [*parts, *map(Path, self.sites)]
+        borrowed = [entry for entry in self.path if entry.endswith(("/site-packages", "/dist-packages"))]
+        known = [*parts, *map(Path, self.sites + borrowed)]
         yield from known
         yield from map(Path, _SYSTEM_FILES.split())
         for entry in map(Path, self.path):

@@ -46,7 +46,8 @@ class Family:
         async with self._lock:
             if member != self._seated:
                 await self._settle()
-                self._swap(member)
+                if member in self.members:
+                    self._swap(member)
             yield
 
     def close_seat(self) -> None:
@@ -65,10 +66,8 @@ class Family:
                 with suppress(OSError):
                     self._swap(None)
             return self.home / str(member)
-        if self.group:
-            self.signal(signal.SIGKILL)
-            self.server.forget(self.group)
-            self.group = None
+        self.signal(signal.SIGKILL)
+        self.group = None
         with suppress(OSError):
             self.granted.chmod(0o700)
         return self.home

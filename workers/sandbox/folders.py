@@ -5,7 +5,6 @@ import errno
 import os
 import shutil
 import stat
-import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePath
@@ -35,16 +34,6 @@ def copy(source: Path, target: Path) -> None:
             shutil.copy2(file, destination)
 
     shutil.copytree(source, target, symlinks=True, copy_function=copy_regular)
-
-
-def remove(folder: Path) -> None:
-    try:
-        shutil.rmtree(folder)
-    except (OSError, RecursionError):
-        # These two cope with closed folders and with any depth.
-        if folder.exists():
-            for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-                subprocess.run([*command, folder], stderr=subprocess.DEVNULL, check=False)
 
 
 def exceeds(folder: Path, limit: int) -> bool:

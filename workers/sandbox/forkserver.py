@@ -16,7 +16,7 @@ import orjson
 
 from workers.sandbox.access import Installation
 from workers.sandbox.cells import SandboxError
-from workers.sandbox.inside.wire import FORGET, FORK, ORDER, WATCH
+from workers.sandbox.inside.wire import FORK, ORDER, WATCH
 from workers.sandbox.reaper import MARKER
 
 START_SECONDS = 300
@@ -120,10 +120,8 @@ class ForkServer:
 
     def watch(self, group: int) -> None:
         """Have a process group killed when this worker dies. Sessions are watched from the start."""
-        self._order(WATCH, group)
-
-    def forget(self, group: int) -> None:
-        self._order(FORGET, group)
+        if self.alive:
+            self._writer.write(ORDER.pack(WATCH, group))
 
     def stop(self) -> None:
         if not self.alive:
@@ -150,7 +148,3 @@ class ForkServer:
                 if callback := self.on_exit.pop(report["pid"], None):
                     callback(Exit(report["status"], report["cpu"]))
         self.stop()
-
-    def _order(self, verb: bytes, group: int) -> None:
-        if self.alive:
-            self._writer.write(ORDER.pack(verb, group))

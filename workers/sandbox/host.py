@@ -39,11 +39,6 @@ class Host:
                     self._server.watch(group)
             return self._server
 
-    def release(self, program: int) -> None:
-        self.programs.discard(program)
-        if self._server:
-            self._server.forget(program)
-
     def stop(self) -> None:
         if self._server:
             self._server.stop()
@@ -67,9 +62,10 @@ class Host:
 
     def terms(self, folder: Path, own: Path, rules: list[Rule], limits: Limits, network: bool) -> Terms:
         """Terms for a process that starts in `folder`, and may write beneath `own`."""
+        rules = [*rules, (str(own), landlock.OWN), ("/proc/self", landlock.READ | landlock.LIST)]
         return Terms(
             folder=str(folder),
-            rules=[*rules, (str(own), landlock.OWN)] if self.settings.sandbox == "confined" else None,
+            rules=rules if self.settings.sandbox == "confined" else None,
             network=network,
             memory=limits.memory,
             file_size=limits.disk,

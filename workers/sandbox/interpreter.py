@@ -16,6 +16,7 @@ from workers.sandbox.cells import SandboxError, SessionLost
 from workers.sandbox.family import Family
 from workers.sandbox.forkserver import START_SECONDS, Exit
 from workers.sandbox.host import Host
+from workers.sandbox.inside.removal import remove
 from workers.sandbox.link import Link, Message
 from workers.sandbox.watchdog import Clock, Limits, tree
 
@@ -74,7 +75,7 @@ class Interpreter:
     def can_fork(self) -> bool:
         """A fork would lose its threads and children, and share its open files and shared memory."""
         with suppress(OSError, psutil.Error):
-            if self.host.fork and self.alive and len(tree(root := self._processes[0])) == 1:
+            if self.alive and len(tree(root := self._processes[0])) == 1:
                 proc = Path(f"/proc/{root.pid}")
                 opened = [str(entry.readlink()) for entry in (proc / "fd").iterdir() if int(entry.name) > 2]
                 private = [name for name in opened if not name.endswith((".ttf", ".otf"))]
@@ -109,7 +110,7 @@ class Interpreter:
             if hasattr(self, "link"):
                 self.link.close()
             folder = self.family.leave(self._member)
-            self._removal = asyncio.get_running_loop().run_in_executor(None, folders.remove, folder)
+            self._removal = asyncio.get_running_loop().run_in_executor(None, remove, folder)
         return asyncio.shield(self._removal)
 
     async def _take_turn(self, reading: asyncio.Future[Message | None], clock: Clock) -> None:

@@ -18,6 +18,7 @@ from workers.sandbox.access import NETWORK_FILES, Installation
 from workers.sandbox.cells import SandboxError, SessionLost
 from workers.sandbox.forkserver import START_SECONDS, clean_environment, inside_command
 from workers.sandbox.host import Host
+from workers.sandbox.inside.removal import remove
 from workers.sandbox.reaper import signal_group
 from workers.sandbox.watchdog import Limits, tree
 
@@ -84,13 +85,13 @@ async def run_program(
         try:
             server = await host.server()
             folder = host.new_folder()
-            stack.push_async_callback(folders.in_thread, folders.remove, folder)
+            stack.push_async_callback(folders.in_thread, remove, folder)
             ours, theirs = socket.socketpair()
             with ours, theirs:
                 program = Program(await _spawn(theirs, folder, environment), folder)
                 theirs.close()
                 stack.push_async_callback(program._end)
-                stack.callback(host.release, program.pid)
+                stack.callback(host.programs.discard, program.pid)
                 host.programs.add(program.pid)
                 server.watch(program.pid)
                 terms = host.terms(folder, folder, rules, limits, network)

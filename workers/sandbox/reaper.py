@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from workers.sandbox import folders
+from workers.sandbox.inside.removal import remove
 
 MARKER = "GRADEQ_SANDBOX"
 """An environment variable that names, in every process of a sandbox, its worker's folder."""
@@ -29,7 +29,7 @@ def private_folder(root: Path) -> Iterator[Path]:
                 try:
                     yield folder
                 finally:
-                    folders.remove(folder)
+                    remove(folder)
                 return
 
 
@@ -38,7 +38,7 @@ def reap(root: Path) -> None:
         with _locked(folder) as abandoned:
             if abandoned:
                 _kill_marked(folder)
-                folders.remove(folder)
+                remove(folder)
 
 
 def signal_group(group: int, number: signal.Signals) -> None:

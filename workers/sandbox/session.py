@@ -97,17 +97,24 @@ class Session:
             branch._history = list(self._history)
             branch._seeded = self._seeded and seed is None
             try:
-                if self._history and self._host.fork and (interpreter := await self._ready()).can_fork():
-                    # After a failed fork, as after none, the branch's first use replays the cells.
-                    with suppress(OSError, psutil.Error, SandboxError):
-                        branch._interpreter = await interpreter.branch()
-                        self._host.capacity.settle(branch)
-                    if not interpreter.alive:
-                        self._interpreter = None
+                if self._history and self._host.fork:
+                    await self._fork_into(branch)
             except BaseException:
                 await branch.close()
                 raise
             return branch
+
+    async def _fork_into(self, branch: "Session") -> None:
+        """Where a fork is unsafe or fails, the branch's first use replays the cells."""
+        interpreter = await self._ready()
+        try:
+            with suppress(OSError, RecursionError, psutil.Error, SandboxError):
+                if interpreter.can_fork():
+                    branch._interpreter = await interpreter.branch()
+                    self._host.capacity.settle(branch)
+        finally:
+            if not interpreter.alive:
+                self._interpreter = None
 
     async def _ready(self) -> Interpreter:
         self._require_open()

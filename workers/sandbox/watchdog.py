@@ -15,6 +15,7 @@ from workers.sandbox.cells import OutOfTime, SandboxError, SessionLost
 MAX_PROCESSES, MAX_THREADS = 64, 512
 
 _LIBRARY_MEMORY = 256 * MB
+_LONGEST_GAP_SECONDS = 0.25
 _CHILDREN_LISTED = Path("/proc/thread-self/children").exists()
 
 
@@ -26,6 +27,8 @@ def tree(root: psutil.Process) -> list[psutil.Process]:
             found += root.children(recursive=True)
         return found
     for process in found:
+        if len(found) > MAX_THREADS:
+            break  # It is past its limits already, and may be growing faster than it can be walked.
         with suppress(OSError):
             for thread in Path(f"/proc/{process.pid}/task").iterdir():
                 for pid in (thread / "children").read_bytes().split():
@@ -47,15 +50,16 @@ class Limits:
 
     def check(self, processes: list[psutil.Process], folder: Path) -> Usage:
         """Raises SessionLost if a limit has been passed."""
-        if len(processes) > MAX_PROCESSES:
-            raise SessionLost(f"it started more than {MAX_PROCESSES} processes")
-        cpu, resident, threads, running = 0.0, 0, 0, False
+        cpu, resident, threads = 0.0, 0, 0
+        states = []
         for process in processes:
             with suppress(psutil.Error), process.oneshot():
                 cpu += sum(process.cpu_times()[:4])
                 resident += process.memory_info().rss
                 threads += process.num_threads()
-                running |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                states.append(process.status())
+        if len(states) - states.count(psutil.STATUS_ZOMBIE) > MAX_PROCESSES:
+            raise SessionLost(f"it started more than {MAX_PROCESSES} processes")
         if threads > MAX_THREADS:
             raise SessionLost(f"it started more than {MAX_THREADS} threads")
         # Resident sizes count shared pages again and again, but the exact figure is slow to get.
@@ -64,7 +68,7 @@ class Limits:
             raise SessionLost(f"it used more than {self.memory // MB} MB of memory")
         if folders.exceeds(folder, self.disk - sum(map(_nameless_bytes, processes))):
             raise SessionLost(f"it wrote more than {self.disk // MB} MB or {folders.MAX_ENTRIES} files")
-        return Usage(cpu, running)
+        return Usage(cpu, running=psutil.STATUS_RUNNING in states or psutil.STATUS_DISK_SLEEP in states)
 
 
 def _own_memory(process: psutil.Process) -> int:
@@ -101,7 +105,8 @@ class Clock:
         self.seconds = max(self.seconds, cpu - self._cpu_before)
 
     def advance(self, usage: Usage) -> None:
-        interval, before = time.monotonic() - self._read_at, self.seconds
+        # A longer gap means that the worker stood still, and the cell may have been waiting for it.
+        interval, before = min(time.monotonic() - self._read_at, _LONGEST_GAP_SECONDS), self.seconds
         self.resume()
         self.charge(usage.cpu)
         self.asleep = not usage.running and self.seconds - before < interval / 4

@@ -39,7 +39,7 @@ class Gallery:
         """Keep `value` if it is a figure. One that the cell has saved is not drawn a second time."""
         if not (self.pyplot and isinstance(value, self.pyplot.Figure)):
             return False
-        if value not in self.images and len(self.images) < MAX_FIGURES and value.get_axes():
+        if _identity(value) not in self.images and len(self.images) < MAX_FIGURES and value.get_axes():
             image = io.BytesIO()
             dpi = min(_DPI, _LONGEST_SIDE / max(value.get_size_inches()))
             value.savefig(image, format="png", dpi=dpi)
@@ -62,10 +62,12 @@ class Gallery:
 
     def _keep(self, figure: object, image: bytes) -> None:
         if image.startswith(b"\x89PNG") and len(image) <= MAX_BYTES and len(self.images) < MAX_FIGURES:
-            # A figure that is cleared and used again gives several images.
-            if figure in self.images:
-                self.images[object()] = self.images.pop(figure)
-            self.images[figure] = image
+            self.images[_identity(figure)] = image
+
+
+def _identity(figure: Any) -> object:
+    """A figure that is cleared and used again counts as another."""
+    return (figure, *figure.get_axes())
 
 
 gallery = Gallery()

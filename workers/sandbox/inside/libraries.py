@@ -46,6 +46,7 @@ str(sm.Logit(table.t, sm.add_constant(table[["x"]])).fit(disp=0).summary())
 from sklearn import ensemble, linear_model, metrics, model_selection, neighbors, pipeline, preprocessing
 for model in linear_model.LinearRegression, linear_model.LogisticRegression, neighbors.KNeighborsRegressor:
     model().fit(table[["x", "y"]], table.t).predict(table[["x", "y"]])
+neighbors.NearestNeighbors(algorithm="brute").fit(np.eye(9)).kneighbors(np.eye(9))
 """,
     """
 import matplotlib.pyplot as plt
@@ -67,6 +68,9 @@ def versions() -> dict[str, str]:
 def configure() -> None:
     vars(warnings)["formatwarning"] = _short_warning
     _optional("numpy.random")
+    if thread_pools := _optional("threadpoolctl"):
+        # scikit-learn calls it, and a branch cannot read its own /proc/self/maps. It knows another way.
+        thread_pools._HAS_PROCFS = False
     if pandas := _optional("pandas"):
         pandas.set_option("display.width", 200, "display.max_columns", 60, "display.max_colwidth", 100)
     if pyplot := _optional("matplotlib.pyplot"):

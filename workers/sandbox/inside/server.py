@@ -6,21 +6,27 @@ import gc
 import os
 import platform
 import select
-import shutil
 import signal
 import site
 import socket
 import sys
+import time
 from contextlib import suppress
+from pathlib import Path
 
 from . import kernel, libraries, seccomp, session
-from .wire import FORK, ORDER, STREAMS, WATCH, Channel
+from .removal import remove
+from .wire import FORK, ORDER, STREAMS, Channel
+
+_PRUNE_SECONDS = 5
 
 
 def main() -> None:
     descriptor, folder, *fresh_command = sys.argv[1:]
     sys.argv[:] = [""]
-    channel = Channel(int(descriptor))
+    # A busy worker hands over a number too high for select().
+    channel = Channel(os.dup(int(descriptor)))
+    os.close(int(descriptor))
     channel.send(
         python=platform.python_version(),
         packages=libraries.versions(),
@@ -35,10 +41,16 @@ def main() -> None:
         server.serve()
     # The worker is gone, perhaps without a chance to tidy up.
     for group in server.groups:
-        with suppress(OSError):
-            os.killpg(group, signal.SIGKILL)
-    shutil.rmtree(folder, ignore_errors=True)
+        _signal(group, signal.SIGKILL)
+    remove(Path(folder))
     os._exit(0)
+
+
+def _signal(group: int, number: int) -> bool:
+    with suppress(OSError):
+        os.killpg(group, number)
+        return True
+    return False
 
 
 def _warm_up() -> None:
@@ -66,13 +78,18 @@ class Server:
         os.set_blocking(self.alarm[1], False)
         signal.set_wakeup_fd(self.alarm[1], warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        pruned = time.monotonic()
         while True:
-            ready, _, _ = select.select([self.channel.socket.fileno(), self.alarm[0]], [], [])
+            ready, _, _ = select.select([self.channel.socket.fileno(), self.alarm[0]], [], [], _PRUNE_SECONDS)
             if self.alarm[0] in ready:
                 os.read(self.alarm[0], 4096)
                 self._report_exits()
-            else:
+            elif ready:
                 self._obey()
+            # The number of an empty group may one day be a stranger's.
+            if time.monotonic() - pruned >= _PRUNE_SECONDS:
+                self.groups = {group for group in self.groups if _signal(group, 0)}
+                pruned = time.monotonic()
 
     def _report_exits(self) -> None:
         with suppress(ChildProcessError):
@@ -92,10 +109,8 @@ class Server:
                 self.groups.add(os.fork() or self._become_session(streams))
             for stream in streams:
                 os.close(stream)
-        elif verb == WATCH:
-            self.groups.add(group)
         else:
-            self.groups.discard(group)
+            self.groups.add(group)
 
     def _become_session(self, streams: list[int]) -> int:
         try:

@@ -9,7 +9,7 @@ from typing import Any
 
 ORDER = struct.Struct("ci")
 """All that a fork server is ever told: a verb and a process group. Sessions inherit its memory."""
-FORK, WATCH, FORGET = b"f", b"w", b"x"
+FORK, WATCH = b"f", b"w"
 
 STREAMS = 3
 """A new session is handed its channel, its stdout and its stderr."""
@@ -24,7 +24,8 @@ class Channel:
         self.socket.setblocking(True)
 
     def send(self, **message: object) -> None:
-        self.socket.sendall(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n")
+        line = json.dumps(message, ensure_ascii=False, allow_nan=False) + "\n"
+        self.socket.sendall(line.encode(errors="replace"))
 
     def receive(self) -> dict[str, Any]:
         line = b""
