@@ -1,8 +1,13 @@
 """What reviewers say of episodes, and the random samples that they are asked to read."""
 
-from typing import Literal
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from common.records import Record
+
+Source = Literal["person", "model"]
+SOURCES: tuple[Source, ...] = ("person", "model")
 
 
 class Label(Record):
@@ -10,7 +15,7 @@ class Label(Record):
 
     episode_id: str
     reviewer: str
-    by: Literal["person", "model"]
+    by: Source
     correct: bool | None
     """None withdraws the reviewer's label."""
     answer: str | None = None
@@ -26,6 +31,47 @@ class Label(Record):
     score: float | None = None
     """A step's score, on the verifier's scale."""
     time: float
+
+    @property
+    def verdict(self) -> bool | float | None:
+        return self.correct if self.step is None else self.score
+
+
+def standing(history: Iterable[Label], *, steps: bool = False) -> list[Label]:
+    """Each reviewer's last word on each final answer, or on each step, oldest first, less the withdrawn."""
+    last: dict[tuple[object, ...], Label] = {}
+    for label in sorted(history, key=attrgetter("time")):
+        if (label.step is not None) == steps:
+            key = (label.episode_id, label.step, label.by, label.reviewer)
+            last.pop(key, None)
+            last[key] = label
+    return [label for label in last.values() if label.verdict is not None]
+
+
+class Ruling(NamedTuple):
+    """What the labels on one answer or step come to."""
+
+    label: Label | None
+    """The last that settles, else the last of a majority. None while no verdict has one."""
+    disputed: bool
+    """Reviewers disagree, and nobody has settled it."""
+
+
+def ruling(labels: list[Label]) -> Ruling:
+    """From the standing labels of one source on one answer or step."""
+    if settling := [label for label in labels if label.settles]:
+        return Ruling(settling[-1], disputed=False)
+    verdicts = [label.verdict for label in labels]
+    winner = next((each for each in reversed(labels) if 2 * verdicts.count(each.verdict) > len(labels)), None)
+    return Ruling(winner, disputed=len(set(verdicts)) > 1)
+
+
+def rulings(history: Iterable[Label], by: Source) -> dict[str, Ruling]:
+    """On final answers, by episode. People and models are asked apart, and never outvote each other."""
+    by_episode: dict[str, list[Label]] = {}
+    for label in standing(label for label in history if label.by == by):
+        by_episode.setdefault(label.episode_id, []).append(label)
+    return {episode: ruling(labels) for episode, labels in by_episode.items()}
 
 
 class Draw(Record):

@@ -1,53 +1,50 @@
-"""The files that are derived from a run folder: results.csv, summary.json and report.html."""
+"""The files that are derived from a run folder: results.csv, summary.json, report.html, tables/ and plots/."""
 
-import csv
-import io
-from collections import Counter, defaultdict
-from statistics import fmean
-from typing import Any
+from collections.abc import Mapping
+from pathlib import Path
 
 import orjson
-from jinja2 import Environment, PackageLoader
 
-from common.episodes import Usage, total_usage
+from common.errors import GradeqError
 from gradeq.folder import RunFolder, replacing
-from gradeq.stats.intervals import clustered_mean
+from gradeq.report.data import Json, RunData, read_episodes, task_rows
+from gradeq.report.page import render
+from gradeq.report.results import Results
+from gradeq.report.sections import summarise
 
 
-def write_report(folder: RunFolder) -> dict[str, Any]:
-    groups = {task.id: task.group for task in folder.tasks()}
-    episodes = [episode.replace(steps=()) for episode in folder.episodes()]
-    variants = []
-    for variant in folder.run.variants:
-        own = [episode for episode in episodes if episode.variant == variant.name]
-        scores = defaultdict(list)
-        for episode in own:
-            if episode.status == "graded" and episode.correct is not None:
-                scores[episode.task_id].append(episode.correct)
-        means = [fmean(each) for each in scores.values()]
-        estimate = clustered_mean(means, [groups[task] for task in scores]) if means else (None,) * 4
-        usage: Usage = total_usage(usage for episode in own for usage in episode.usage.values())
-        variants.append(
-            {
-                "name": variant.name,
-                "episodes": len(own),
-                **dict(zip(("accuracy", "se", "ci_low", "ci_high"), estimate, strict=True)),
-                "statuses": dict(Counter(episode.status for episode in own)),
-                "outcomes": dict(Counter(episode.outcome for episode in own if episode.outcome)),
-                "tokens": usage.total,
-                "cost": usage.cost,
-            }
-        )
-    summary = {"run": folder.run.name, "variants": variants}
-    columns = ("id", "task_id", "variant", "repeat", "status", "outcome", "correct")
-    sheet = io.StringIO()
-    csv.writer(sheet).writerows([columns, *([getattr(each, name) for name in columns] for each in episodes)])
-    page = Environment(loader=PackageLoader("gradeq.report"), autoescape=True).get_template("report.html")
-    for name, content in {
-        "results.csv": sheet.getvalue().encode(),
-        "summary.json": orjson.dumps(summary, option=orjson.OPT_INDENT_2),
-        "report.html": page.render(summary).encode(),
-    }.items():
-        with replacing(folder.path / name) as stream:
-            stream.write(content)
+def write_report(folder: RunFolder, out: Path | None = None) -> Json:
+    """Write them into the folder, or into `out`, and return the summary."""
+    tasks, labels = task_rows(folder.run, folder.tasks()), list(folder.labels())
+    results, rows = Results(labels), []
+    for episode, row in read_episodes(folder, tasks):
+        results.add_episode(episode, row, tasks[row.task_id])
+        rows.append(row)
+    summary = summarise(RunData(folder.run, tasks, rows, labels, list(folder.audits())))
+    files = {
+        "results.csv": results.content(),
+        "summary.json": orjson.dumps(summary, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE),
+        **{name: content.encode() for name, content in render(summary).items()},
+    }
+    try:
+        _write(out or folder.path, files)
+        if out is None:
+            _remove_stale(folder.path, files)
+    except OSError as error:
+        raise GradeqError(f"Cannot write {error.filename or 'the report'}: {error.strerror}.") from None
     return summary
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name) as stream:
+            stream.write(content)
+
+
+def _remove_stale(folder: Path, files: Mapping[str, bytes]) -> None:
+    """An exhibit of an earlier report would look as current as the others."""
+    for pattern in ("tables/*.md", "tables/*.tex", "plots/*.svg"):
+        for file in folder.glob(pattern):
+            if file.relative_to(folder).as_posix() not in files:
+                file.unlink()

@@ -1,0 +1,148 @@
+"""Commands that say how good a run's variants are, and whether one is better."""
+
+from typing import Annotated, Any
+
+import typer
+
+from gradeq.cli.options import Json, Out, Redis, command
+
+RunOrFolder = Annotated[
+    str, typer.Argument(metavar="RUN|DIR", help="A run's name, or a run folder.", show_default=False)
+]
+_STATUSES = {"regression": 3, "inconclusive": 1, "pass": 0}
+"""Worst first."""
+_CHANGES_SHOWN = 10
+
+
+@command()
+async def report(run: RunOrFolder, out: Out = None, json: Json = False, redis: Redis = None) -> None:
+    """Write report.html, summary.json, results.csv, and the tables and plots as files."""
+    from gradeq.export import export_run
+    from gradeq.folder import RunFolder
+    from gradeq.report import write_report
+    from gradeq.source import Finder
+
+    async with Finder(redis) as finder:
+        source = await finder.find_merged(run)
+        if isinstance(source.place, RunFolder):
+            folder, summary = out or source.place.path, write_report(source.place, out)
+        else:
+            folder, summary = await export_run(source.place, source.run.name, out)
+    if json:
+        _print_json(summary)
+        return
+    columns = {
+        "variant": "{name}",
+        "accuracy": "{accuracy:pct}",
+        "95% interval": "{ci_low:pct} to {ci_high:pct}",
+    }
+    _print_rows(
+        columns | {"tasks": "{tasks:n}", "scored": "{scored:n}", "no grade": "{missing:n}"},
+        summary["variants"],
+    )
+    for by, calibration in summary["calibration"].items():
+        if corrected := [each for each in calibration["variants"] if each["accuracy"] is not None]:
+            print(f"\nCorrected by {'people' if by == 'person' else 'models'}:")
+            _print_rows(columns | {"labels": "{used:n}"}, corrected)
+    print(f"\n{folder / 'report.html'}")
+
+
+@command()
+async def compare(
+    sides: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="A B...",
+            help="Each is RUN, DIR, RUN:VARIANT or DIR:VARIANT. A is the baseline.",
+            show_default=False,
+        ),
+    ],
+    run: Annotated[
+        str | None, typer.Option(metavar="RUN|DIR", help="A and B are variants of this run.")
+    ] = None,
+    fail_if_worse: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MARGIN",
+            help="Exit with 3 if B is worse by more than this (0.02 or 2%) and by more than chance, "
+            "and with 1 if that cannot be told.",
+        ),
+    ] = None,
+    json: Json = False,
+    redis: Redis = None,
+) -> int:
+    """Compare variants or runs on the tasks that they share."""
+    from common.errors import InputError
+    from gradeq.report import comparison
+    from gradeq.sides import find_pairs
+    from gradeq.source import Finder
+    from gradeq.terminal import warn
+
+    margin = None if fail_if_worse is None else _margin(fail_if_worse)
+    async with Finder(redis) as finder:
+        found = comparison.compare(await find_pairs(finder, sides, run))
+    for caveat in dict.fromkeys(caveat for each in found for caveat in comparison.caveats(each)):
+        warn(caveat)
+    if not any(each["tasks"] or each["missing_a"] or each["missing_b"] for each in found):
+        raise InputError(
+            "They have no scored task in common. Tasks pair by their question, context and data."
+        )
+    for each in found:
+        each["gate"] = None if margin is None else comparison.gate(each, margin)._asdict()
+    results = {each["gate"]["result"] for each in found if each["gate"]}
+    worst = next((result for result in _STATUSES if result in results), None)
+    if json:
+        _print_json({"gate": worst, "margin": margin, "comparisons": found})
+    else:
+        _print_comparisons(found)
+    return _STATUSES[worst] if worst else int(not all(each["tasks"] for each in found))
+
+
+def _margin(text: str) -> float:
+    from contextlib import suppress
+
+    from common.errors import InputError
+
+    with suppress(ValueError):
+        if 0 <= (margin := float(text[:-1]) / 100 if text.endswith("%") else float(text)) < 1:
+            return margin
+    raise InputError(f"--fail-if-worse cannot be {text!r}. For two points of accuracy, write 0.02 or 2%.")
+
+
+def _print_comparisons(found: list[dict[str, Any]]) -> None:
+    from gradeq.report.formats import fill
+
+    columns = {
+        "A": "{a}",
+        "B": "{b}",
+        "tasks": "{tasks:n}",
+        "accuracy": "{accuracy_a:pct} to {accuracy_b:pct}",
+        "points": "{difference:signed}",
+        "95% interval": "{ci_low:signed} to {ci_high:signed}",
+        "p (Holm)" if len(found) > 1 else "p": "{p_holm:p}",
+        "B is": "{verdict}",
+    }
+    _print_rows(columns, found)
+    for each in found:
+        if each["changed"]:
+            print(fill("\nFrom {a} to {b}, tasks up: {gained:n}, down: {lost:n}. The largest changes:", each))
+            changes = {"task": "{task_id}", "A": "{a:pct0}", "B": "{b:pct0}", "question": "{question:brief}"}
+            _print_rows(changes, each["changed"][:_CHANGES_SHOWN])
+    for each in found:
+        if each["gate"]:
+            print(fill("\nGate for {b}: {gate.result} ({gate.reason}).", each))
+
+
+def _print_rows(columns: dict[str, str], rows: list[dict[str, Any]]) -> None:
+    from gradeq.report.tables import make_table
+    from gradeq.terminal import print_table
+
+    table = make_table("", columns, rows)
+    headings = zip(table.headings, table.numeric, strict=True)
+    print_table([">" * numeric + heading for heading, numeric in headings], table.rows)
+
+
+def _print_json(value: object) -> None:
+    import orjson
+
+    print(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())

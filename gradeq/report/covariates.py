@@ -1,0 +1,60 @@
+"""The paper's four task covariates, derived by the rules of docs/statistics.md."""
+
+import re
+from collections.abc import Sequence
+
+from common.tasks import Column, Task
+
+_FEW_VALUES = 5
+_SIZES = ((1_000, "small"), (100_000, "medium"))
+_WORD = re.compile(r"[^\W_]+")
+
+
+def _any_of(*stems: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(stems)})")
+
+
+_CAUSAL = _any_of(
+    r"caus(?:e|al|ing|ation)",
+    r"(?:treatment|direct|indirect) effect",
+    r"confound|counterfactual|propensity|instrument|discontinuit|synthetic control",
+    r"difference.in.difference",
+)
+_PREDICTIVE = _any_of(r"predict|forecast|classif|regress|slope|intercept|least.squares|r.squared|residual")
+_INFERENTIAL = _any_of(
+    r"p.value|hypothes|significan|confidence|credible|posterior|standard error|margin of error",
+    r"(?:test|t|z|f).(?:statistic|score)|[tzf].test|chi.squar|anova|degrees of freedom",
+)
+_MODEL = _any_of(r"model|fit(?:s|ted|ting)?\b|cluster|anova")
+_ANALYSES = (("causal", _CAUSAL), ("predictive", _PREDICTIVE), ("inferential", _INFERENTIAL))
+
+
+def covariates(task: Task) -> dict[str, str]:
+    """Those of the data are left out where no file was profiled. The task file has the last word."""
+    question = task.question.lower()
+    analysis = next((name for name, words in _ANALYSES if words.search(question)), "descriptive")
+    modelled = analysis in ("causal", "predictive") or _MODEL.search(question)
+    found = {"analysis_type": analysis, "modelling": "yes" if modelled else "no"}
+    profiles = [file.profile for file in task.files if file.profile]
+    if columns := [column for profile in profiles for column in profile.columns]:
+        cells = sum(profile.rows * profile.width for profile in profiles)
+        found["data_dimensions"] = next((name for limit, name in _SIZES if cells < limit), "large")
+        found["variable_type"] = _variable_type(_named(columns, question) or columns)
+    return found | task.covariates
+
+
+def _named(columns: Sequence[Column], question: str) -> list[Column]:
+    """A name of one letter would be found in any question."""
+    words = _spaced(question)
+    return [column for column in columns if len(name := _spaced(column.name)) > 3 and name in words]
+
+
+def _spaced(text: str) -> str:
+    return f" {' '.join(_WORD.findall(text.lower()))} "
+
+
+def _variable_type(columns: Sequence[Column]) -> str:
+    kinds = {
+        "continuous" if each.numeric and each.distinct > _FEW_VALUES else "categorical" for each in columns
+    }
+    return kinds.pop() if len(kinds) == 1 else "mixed"

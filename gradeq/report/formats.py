@@ -1,0 +1,80 @@
+"""How numbers are written. A pattern such as `{accuracy:pct} ± {se:pts}` makes a cell from a row."""
+
+import re
+from collections.abc import Callable, Mapping
+from string import Formatter
+from typing import Any
+
+from gradeq.report.rows import shorten
+
+BLANK = "–"
+_GRADERS = {
+    "last_number": "Strict, last number",
+    "keyword": "Strict, keyword",
+    "blind": "Blind",
+    "lenient": "Lenient",
+    "final": "Final grade",
+    "keyword_no_nudge": "No nudge: strict, keyword",
+    "blind_no_nudge": "No nudge: blind",
+    "lenient_no_nudge": "No nudge: lenient",
+}
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def percent(share: float, places: int = 1) -> str:
+    """Only none and all are written as 0% and 100%."""
+    step = 10.0**-places
+    if 1e-9 < share < step / 200:
+        return f"<{step:.{places}f}%"
+    if 1 - step / 200 <= share < 1 - 1e-9:
+        return f">{100 - step:.{places}f}%"
+    return f"{100 * share:.{places}f}%"
+
+
+def plain(value: object) -> str:
+    """Text from a run on one line, with nothing that a terminal or a table would act on."""
+    return _UNPRINTABLE.sub(" ", str(value))
+
+
+FORMATS: dict[str, Callable[[Any], str]] = {
+    "": plain,
+    "n": lambda count: f"{count:,}",
+    "pct": percent,
+    "pct0": lambda share: percent(share, 0),
+    "pts": lambda share: f"{100 * share:.1f}",
+    "signed": lambda share: f"{100 * share:+z.1f}".replace("-", "−").replace("+0.0", "0.0"),
+    "num": lambda value: f"{value:z.2f}".replace("-", "−"),
+    "var": lambda value: f"{value:.3f}",
+    "p": lambda p: "<0.001" if p < 0.001 else f"{p:.3f}",
+    "p_is": lambda p: "p < 0.001" if p < 0.001 else f"p = {p:.3f}",
+    "usd": lambda cost: f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}",
+    "s": lambda seconds: f"{seconds:,.1f} s",
+    "words": lambda name: plain(name).replace("_", " "),
+    "brief": lambda text: shorten(plain(text), 60),
+    "list": lambda names: plain(", ".join(names)).replace("_", " ") or BLANK,
+    "grader": lambda name: _GRADERS.get(name) or plain(name),
+}
+
+
+class _Blank(Exception):
+    pass
+
+
+class _Cells(Formatter):
+    def get_field(self, field_name: str, args: Any, kwargs: Mapping[str, Any]) -> tuple[Any, str]:
+        value: Any = kwargs
+        for key in field_name.split("."):
+            if (value := value.get(key)) is None:
+                raise _Blank
+        return value, field_name
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return FORMATS[format_spec](value)
+
+
+def fill(pattern: str, row: Mapping[str, Any]) -> str:
+    """A dash if any of the pattern's values is missing."""
+    try:
+        return _Cells().vformat(pattern, (), row)
+    except _Blank:
+        return BLANK

@@ -1,0 +1,97 @@
+"""report.html, and as files the tables and plots that its templates ask for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from gradeq.report import plots
+from gradeq.report.comparison import caveats
+from gradeq.report.data import Json
+from gradeq.report.formats import FORMATS
+from gradeq.report.published import PUBLISHED
+from gradeq.report.sections import SECTIONS
+from gradeq.report.tables import make_table
+
+_ROWS = 40
+"""The most that the page shows of a table, so that it stays small."""
+
+
+def render(summary: Json) -> dict[str, str]:
+    """The content of each file, by its path in the run folder."""
+    exhibits = _Exhibits()
+    page = _templates().get_template("report.html")
+    content = page.render(s=summary, sections=SECTIONS, table=exhibits.table, plot=exhibits.plot)
+    return exhibits.files | {"report.html": content}
+
+
+class _Exhibits:
+    """For `{% call table(…) %}How to read it.{% endcall %}`, and `plot` likewise."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+
+    def table(
+        self,
+        title: str,
+        rows: Sequence[Mapping[str, Any]],
+        columns: Mapping[str, str],
+        caller: Callable[[], str],
+        file: str | None = None,
+        total: int = 0,
+        most: int = _ROWS,
+    ) -> Markup:
+        """`total` is the true length of a list that the summary has cut short."""
+        if not rows:
+            return Markup()
+        table = make_table(title, columns, rows if file else rows[:most])
+        if file:
+            self.files |= {f"tables/{file}.md": table.markdown(), f"tables/{file}.tex": table.latex()}
+        return self._draw("table.html", table=table, most=most, total=total or len(rows), note=caller())
+
+    def plot(self, title: str, layout: plots.Layout, file: str, caller: Callable[[], str]) -> Markup:
+        self.files[f"plots/{file}.svg"] = self._draw("plots.svg", title=title, p=layout, alone=True)
+        drawing = self._draw("plots.svg", title=title, p=layout, alone=False)
+        return self._draw("figure.html", title=title, drawing=drawing, note=caller())
+
+    @staticmethod
+    def _draw(template: str, **values: object) -> Markup:
+        return Markup(_templates().get_template(template).render(values))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("gradeq.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
+    )
+    templates.filters |= {name: write for name, write in FORMATS.items() if name not in templates.filters}
+    templates.filters |= {"count_of": _count_of, "date": _date, "caveats": caveats, "gather": _gather}
+    templates.globals |= {"plots": plots, "published": PUBLISHED, "zip": zip}
+    return templates
+
+
+def _count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _date(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _gather(variants: Sequence[Json], *path: str) -> list[Json]:
+    """One list from the variants' own, each entry with its variant's name if there are several."""
+    gathered = []
+    for variant in variants:
+        entries: Any = variant
+        for key in path:
+            entries = entries[key]
+        gathered += [{"variant": variant["name"] if len(variants) > 1 else None, **each} for each in entries]
+    return gathered

@@ -1,0 +1,43 @@
+"""results.csv: one line an episode."""
+
+from collections.abc import Sequence
+
+from common.episodes import Episode
+from common.labels import SOURCES, Label, rulings
+from gradeq.report.rows import Row, TaskRow
+from gradeq.report.spreadsheet import Sheet
+
+_GRADERS = ("last_number", "keyword", "blind", "lenient")
+COLUMNS = (
+    *("id", "task_id", "group", "variant", "repeat", "seed", "status", "outcome", "stop_reason"),
+    *("truth", "answer", "correct", "decided_by", "diagnosis", "needs_review", "unprinted"),
+    *(f"{grader}_{field}" for grader in _GRADERS for field in ("answer", "match")),
+    *(f"label_{by}" for by in SOURCES),
+    *("steps", "time", "tokens", "cost", "error"),
+)
+
+
+class Results(Sheet):
+    def __init__(self, labels: Sequence[Label]) -> None:
+        super().__init__(COLUMNS)
+        self._labels = [
+            {episode: each.label.correct for episode, each in rulings(labels, by).items() if each.label}
+            for by in SOURCES
+        ]
+
+    def add_episode(self, episode: Episode, row: Row, task: TaskRow) -> None:
+        grades = (episode.grades.get(grader) for grader in _GRADERS)
+        self.add(
+            (
+                *(row.id, row.task_id, row.group, row.variant, row.repeat, episode.seed),
+                *(row.status, row.outcome, row.stop_reason, task.truth, row.answer, row.correct),
+                *(episode.decided_by, " ".join(row.diagnosis), row.needs_review, row.unprinted),
+                *(
+                    value
+                    for each in grades
+                    for value in ((each.answer, each.match) if each else (None, None))
+                ),
+                *(labels.get(row.id) for labels in self._labels),
+                *(len(episode.steps), round(row.time, 3), row.tokens, row.cost, row.error),
+            )
+        )

@@ -1,0 +1,108 @@
+"""What repeats of the same tasks show. `passes` and `tries` hold one count for each task."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gradeq.stats.intervals import Floats, Ints, Spread, codes, difference_error, spread
+from gradeq.stats.significance import FEWEST_GROUPS, log_choose
+
+POWER = 0.8
+_RIVALS = 50
+
+
+def pass_hat_k(passes: ArrayLike, tries: ArrayLike, k: int) -> Floats:
+    """For each task, an unbiased estimate of the chance that k tries all pass. It needs k tries or more."""
+    return np.exp(log_choose(passes, k) - log_choose(tries, k))
+
+
+def pass_at_k(passes: ArrayLike, tries: ArrayLike, k: int) -> Floats:
+    """For each task, an unbiased estimate of the chance that at least one of k tries passes."""
+    return 1 - pass_hat_k(np.subtract(tries, passes), tries, k)
+
+
+class Variances(NamedTuple):
+    between: float
+    within: float
+
+
+def variance_components(passes: Ints, tries: Ints) -> Variances | None:
+    """The one-way random-effects estimates. None without two tasks and a repeat."""
+    tasks, total = len(tries), int(tries.sum())
+    if tasks < 2 or total == tasks:
+        return None
+    means = passes / tries
+    within = float((passes * (1 - means)).sum()) / (total - tasks)
+    among = float((tries * (means - passes.sum() / total) ** 2).sum()) / (tasks - 1)
+    typical_tries = (total - float((tries**2).sum()) / total) / (tasks - 1)
+    return Variances(max((among - within) / typical_tries, 0.0), within)
+
+
+class Detectable(NamedTuple):
+    """The smallest true difference that a comparison on these tasks would find four times in five."""
+
+    alike: float | None
+    """From a variant that finds the same tasks hard, so that only the noise of repeats is in the way."""
+    unrelated: float | None
+    """From a variant whose successes are unrelated."""
+
+
+def detectable_difference(passes: Ints, tries: Ints, groups: ArrayLike) -> Detectable:
+    """None where no difference could be found, and for `alike` without repeats."""
+    tasks, count = len(tries), int(codes(groups).max()) + 1
+    if (tasks if count == 1 else count) < FEWEST_GROUPS:
+        return Detectable(None, None)
+    found = spread(passes / tries, groups)
+    unrelated = _detectable(found._replace(variance=2 * found.variance))
+    if (variances := variance_components(passes, tries)) is None:
+        return Detectable(None, unrelated)
+    noise = min(variances.within * float((1 / tries).sum()) / tasks**2, found.variance)
+    return Detectable(_detectable(found._replace(variance=2 * noise)), unrelated)
+
+
+def _detectable(difference: Spread) -> float:
+    by_power = (difference.quantile() + difference.quantile(POWER)) * difference_error(difference)
+    return min(max(by_power, FEWEST_GROUPS / difference.size), 1.0)
+
+
+def deviation(values: Sequence[float]) -> float | None:
+    return sqrt(float(np.var(values, ddof=1))) if len(values) > 1 else None
+
+
+def group_answers(answers: Iterable[str], same: Callable[[str, str], bool]) -> dict[str, str]:
+    """Each answer's leader: the commonest answer that it is the same as.
+
+    Tolerance is not transitive, so answers join a leader and never each other. Only the commonest leaders
+    gather followers, which keeps thousands of scattered answers from costing their square.
+    """
+    leaders: list[str] = []
+    leader_of = {}
+    for answer, _ in sorted(Counter(answers).items(), key=lambda item: (-item[1], item[0])):
+        leader_of[answer] = next((leader for leader in leaders if same(answer, leader)), answer)
+        if leader_of[answer] == answer and len(leaders) < _RIVALS:
+            leaders.append(answer)
+    return leader_of
+
+
+class Ballot(NamedTuple):
+    answer: str | None
+    correct: bool
+    weight: float = 1
+
+
+def vote(ballots: Sequence[Ballot], same: Callable[[str, str], bool]) -> float:
+    """The chance that one of the winning ballots is correct. Ties are drawn by lot; no answer abstains."""
+    cast = [(ballot.answer, ballot) for ballot in ballots if ballot.answer is not None]
+    leader_of = group_answers((answer for answer, _ in cast), same)
+    camps: dict[str, list[Ballot]] = {}
+    for answer, ballot in cast:
+        camps.setdefault(leader_of[answer], []).append(ballot)
+    weights = {leader: round(sum(ballot.weight for ballot in camp), 9) for leader, camp in camps.items()}
+    most = max(weights.values(), default=0)
+    winners = [camps[leader] for leader, weight in weights.items() if weight == most]
+    shares = [sum(ballot.correct for ballot in camp) / len(camp) for camp in winners]
+    return sum(shares) / len(shares) if shares else 0.0
