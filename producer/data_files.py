@@ -37,7 +37,7 @@ class DataFiles:
         return sorted(entry for entry in found if not any(map(_is_clutter, _parts(entry))))
 
     def find(self, name: str) -> str | None:
-        """The entry at that path, else the one whose path ends most like it."""
+        """The entry at that path, else the one whose path ends most like it. Exact copies count as one."""
         wanted = _parts(name)
         if not wanted:
             return None
@@ -46,7 +46,7 @@ class DataFiles:
         candidates = self._by_base_name.get(_fold(wanted[-1]), [])
         likeness = {entry: _likeness(_parts(entry), wanted) for entry in candidates}
         best = [entry for entry in candidates if likeness[entry] == max(likeness.values())]
-        if len(best) > 1:
+        if len(best) > 1 and len({self.describe(entry, name) for entry in best}) > 1:
             raise InputError(
                 f"{quoted(name)} could be any of {listed(best)} in {self.root}. "
                 "Give its folder too, or point --data at one folder."

@@ -124,7 +124,7 @@ def response_from(row: Row, task: Task) -> Response:
         else row.cells.get("stop_reason") or ("length" if ended == "length" else "answered"),
         error=as_text(failure)[:2000] or None,
         label=row.flag("label"),
-        label_by=row.optional("label_by"),
+        label_by=row.word("label_by"),
     )
 
 
@@ -132,7 +132,7 @@ def _stated_error(row: Row) -> object:
     error = structured(row.cells.get("error"))
     if isinstance(error, dict | list):
         return error or None
-    return None if row.optional("error").casefold() in ("", "false", "0") else error
+    return None if row.word("error") in ("", "false", "0") else error
 
 
 def _steps(row: Row, task: Task) -> list[Step]:

@@ -27,7 +27,7 @@ MAX_RESPONSES = 2_000_000
 MAX_REPEAT = 99_999
 DEFAULT_VARIANT = "responses"
 
-_PERSON = re.compile(r"(person|human)\b", re.IGNORECASE)
+_PERSON = re.compile(r"(person|human)\b")
 
 
 class _Cell(NamedTuple):

@@ -3,6 +3,7 @@
 import ast
 import datetime
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,6 +49,8 @@ _NO = {
     "nein",
 }
 _NOTHING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "\\n"}
+_MONTH = "janv?|feb|f[eé]vr?|m[aä]rs?|mrz|a[bpv]r|ma[iy]|jun|jul|aug|sept?|o[ck]t|nov|d[eéi][cz]"
+_DAY_AND_MONTH = re.compile(rf"\d\d?[-. /]+({_MONTH})\.?", re.IGNORECASE)
 _DATES = (datetime.date, datetime.time, datetime.timedelta)
 
 
@@ -79,7 +82,11 @@ class Row:
     def optional(self, column: str) -> str:
         """As `text`, but `NA`, `null`, `-` and the like count as blank."""
         text = self.text(column)
-        return "" if is_nothing(text) else text
+        return "" if len(text) < 5 and text.casefold() in _NOTHING else text
+
+    def word(self, column: str) -> str:
+        """As `optional`, in lower case and ordinary letters, for comparing with a fixed vocabulary."""
+        return unicodedata.normalize("NFKC", self.optional(column)).casefold()
 
     def key(self, column: str) -> str:
         """An id. A whole number that was saved as a float (`7.0`) is `7` again."""
@@ -89,8 +96,8 @@ class Row:
 
     def number(self, column: str) -> str:
         """The cell with a decimal point and no grouping, its unit kept. Other text is unchanged."""
-        self._refuse_date(column)
         text = self.text(column)
+        self._refuse_date(column, spelled=bool(_DAY_AND_MONTH.fullmatch(text)))
         if not isinstance(self.cells.get(column), str):
             return text
         if not decimals.is_ambiguous(text):
@@ -112,7 +119,7 @@ class Row:
 
     def flag(self, column: str) -> bool | None:
         """True, false, or None for a blank."""
-        if not (word := self.optional(column).casefold()):
+        if not (word := self.word(column)):
             return None
         if word not in _YES | _NO:
             raise self.error(f"`{column}` should be true or false, not {quoted(word)}.")
@@ -128,8 +135,8 @@ class Row:
             raise self.error(f"`{column}` should be a list of plain values, not {quoted(value)}.")
         return tuple(filter(None, map(as_text, value)))
 
-    def _refuse_date(self, column: str) -> None:
-        if isinstance(self.cells.get(column), _DATES):
+    def _refuse_date(self, column: str, *, spelled: bool = False) -> None:
+        if spelled or isinstance(self.cells.get(column), _DATES):
             raise self.error(
                 f"`{column}` holds the date or time {self.text(column)}. A spreadsheet does that to entries "
                 "such as 1/2 and 3.5: format the column as text and type the value again."
@@ -146,10 +153,6 @@ def as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else str(value)
-
-
-def is_nothing(text: str) -> bool:
-    return len(text) < 5 and text.casefold() in _NOTHING
 
 
 def structured(value: object) -> object:

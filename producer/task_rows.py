@@ -79,7 +79,7 @@ def task_from(
         truth=truth,
         group=row.optional("group") and row.key("group"),
         rtol=_rtol(row),
-        covariates={name: value.casefold() for name in COVARIATES if (value := row.optional(name))},
+        covariates={name: value for name in COVARIATES if (value := row.word(name))},
         metadata=plain(metadata),
     )
     if not (problem := checks.truth_problem(task)):
@@ -151,8 +151,8 @@ def _type_and_truth(
 
 
 def _stated_type(row: Row) -> TaskType | None:
-    stated = row.optional("type")
-    if stated and (word := re.sub(r"[\W_]", "", stated.casefold())) not in _TYPES:
+    stated = row.word("type")
+    if stated and (word := re.sub(r"[\W_]", "", stated)) not in _TYPES:
         raise row.error(
             f"`type` is {quoted(stated)}, not one of {listed(get_args(TaskType))}. "
             "If the column means something else, rename it."

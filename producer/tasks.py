@@ -75,8 +75,12 @@ def load_truths(settings: RunSettings, checks: TruthChecks) -> TaskSet:
     tasks = _attach_all(drafts, data, sources, problems)
     missing = {draft.task.id: _missing(draft, data, problems) for draft in drafts}
     problems.check()
-    lacking = tuple(Skipped(task_id, names) for task_id, names in missing.items() if names)
-    return TaskSet(tuple(tasks), lacking, (), sources, data)
+    absent = dict.fromkeys(name for names in missing.values() for name in names)
+    warning = (
+        f"{data.root} lacks {listed(absent)}. Grades do not need them, but `gradeq compare` pairs "
+        "tasks with those of `gradeq run` by their data: give --data for that."
+    )
+    return TaskSet(tuple(tasks), (), (warning,) if absent else (), sources, data)
 
 
 def _read(

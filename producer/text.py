@@ -8,7 +8,8 @@ from charset_normalizer import from_bytes
 from common.errors import InputError
 
 # A few accents cannot tell one legacy code page from the next, so the commonest are tried first.
-_LIKELIEST = (["utf_8"], ["cp1252"], None)
+_WINDOWS = [f"cp{page}" for page in (1250, 1251, 1253, 1254, 1255, 1256, 1257, 1258, 874, 932, 949, 950)]
+_LIKELIEST = (["utf_8"], ["cp1252"], [*_WINDOWS, "gb18030"], None)
 
 
 def encoding_of(path: Path) -> str:

@@ -1,0 +1,122 @@
+"""Commands for agents that run elsewhere: hand out the tasks, and grade what comes back."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gradeq.cli import options
+from gradeq.cli.options import ConfigFile, Out, Redis, command
+
+if TYPE_CHECKING:
+    from common.settings import RunSettings
+    from common.store import Store
+    from common.tasks import Task
+
+_RESPONSES_A_WORKER = 5000
+_MOST_WORKERS = 8
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="Responses: CSV, xlsx, JSON, JSON Lines, DSGym's results or an Inspect AI log.",
+        show_default=False,
+    ),
+]
+Truths = Annotated[
+    str | None,
+    typer.Option("--tasks", metavar="TASKS", help="The task file. Rows then need only `id` and `response`."),
+]
+Name = Annotated[str | None, typer.Option(metavar="RUN", help="Default: from the file's name and content.")]
+Tasks = Annotated[
+    str, typer.Argument(metavar="TASKS", help="A task file, `qrdata` or `dsgym-qrdata`.", show_default=False)
+]
+Handout = Annotated[Path | None, typer.Option(metavar="DIR", help="A new folder. Default: tasks/NAME.")]
+
+
+@command({"data": options.TASKS["data"]}, options.GRADING, options.ENDPOINT, options.LIMITS)
+async def grade(
+    file: File,
+    tasks: Truths = None,
+    name: Name = None,
+    config: ConfigFile = None,
+    out: Out = None,
+    redis: Redis = None,
+    **flags: Any,
+) -> int:
+    """Grade responses that were made elsewhere. Without --judge-model it calls no model."""
+    from gradeq import launch
+    from gradeq.config import load_config
+    from gradeq.connect import LONG_PATIENCE, connect
+    from gradeq.crew import local_workers
+    from gradeq.export import folder_for
+    from gradeq.follow import follow
+    from gradeq.terminal import counted, say, warn
+    from grading import answers
+    from producer.response_runs import plan_grading, submit_responses
+    from producer.responses import read_responses
+
+    given = load_config(config, flags | {"tasks": tasks, "name": name})
+    if given.run.protocol == "paper" and not given.run.judge_model:
+        warn("The paper's cascade needs --judge-model. Without one the blind answer decides.")
+    with read_responses(file, _truths(given.run), answers) as responses:
+        for warning in responses.warnings:
+            warn(warning)
+        async with connect(redis, LONG_PATIENCE) as store:
+            run = await plan_grading(store, file, responses, given.run, given.name)
+            folder = folder_for(run.name, out)
+            if (pools := await launch.unserved(store, run.name, "grading")) and run.settings.judge_model:
+                await launch.check_models(given.worker, [run.models[run.settings.judge_model]])
+            launch.warn_of_kinship(run)
+            workers = min(1 + len(responses) // _RESPONSES_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
+            async with local_workers(run.name, pools * workers, given.worker, redis) as crew:
+                known = len(responses) - await submit_responses(store, run, responses)
+                already = f", of which it already had {known:,}" if known else ""
+                say(f"Run {run.name}: {counted(len(responses), 'response')}{already}.")
+                status = await follow(store, run.name, folder, crew)
+            await _list_unconfident(store, run.name)
+    return status
+
+
+def _truths(settings: "RunSettings") -> "tuple[Task, ...] | None":
+    from gradeq.terminal import warn
+    from grading import answers
+    from producer.tasks import load_truths
+
+    if not settings.tasks:
+        return None
+    known = load_truths(settings, answers)
+    for warning in known.warnings:
+        warn(warning)
+    return known.tasks
+
+
+async def _list_unconfident(store: "Store", name: str) -> None:
+    from gradeq.terminal import counted, say
+    from producer.problems import listed
+
+    if unsure := [summary.id async for summary in store.summaries(name) if summary.needs_review]:
+        say(
+            f"To review: {counted(len(unsure), 'response')} with no confident answer: {listed(unsure, 20)}. "
+            f"results.csv marks each as `needs_review`, and `gradeq show {name} EPISODE` shows one."
+        )
+
+
+@command(options.TASKS, {"seed": options.MATRIX["seed"]})
+async def tasks(source: Tasks, out: Handout = None, **flags: Any) -> None:
+    """Write the tasks and their data files, without the true answers, for an outside agent."""
+    from gradeq import launch, terminal
+    from gradeq.config import load_config
+    from producer.handout import write_handout
+    from producer.plan import name_from_file
+
+    chosen = launch._load(load_config(None, flags | {"tasks": source}))
+    folder = out or Path("tasks", name_from_file(source))
+    write_handout(chosen, folder)
+    terminal.say(
+        f"Wrote {terminal.counted(len(chosen.tasks), 'task')}. Save the agent's replies with `id` and "
+        f"`response`, then run `gradeq grade FILE --tasks {source}`."
+    )
+    terminal.out.print(str(folder))

@@ -1,0 +1,67 @@
+"""Plan and queue a run whose responses were made elsewhere."""
+
+import time
+from pathlib import Path
+
+from common import control
+from common.errors import InputError
+from common.prompts import load_prompts
+from common.records import digest
+from common.runs import Run, Variant
+from common.settings import RunSettings
+from common.store import Store, batches, check_run_name
+from producer.models import check_priced, resolve_models
+from producer.plan import MAX_VARIANTS, amend, name_from_file, versions
+from producer.responses import Responses
+
+_CONTENT = "responses"
+"""The key in `Run.versions` of the responses' digest."""
+
+
+async def plan_grading(
+    store: Store, source: Path, responses: Responses, settings: RunSettings, name: str | None
+) -> Run:
+    """A new run, or the stored one if it has these very responses under these rules. Nothing is written."""
+    if len(responses.variants) > MAX_VARIANTS:
+        raise InputError(
+            f"{source} has over {MAX_VARIANTS} variants. Check its `variant` column, or split it."
+        )
+    run = Run(
+        name="",
+        created=time.time(),
+        settings=settings.replace(model=(), inspector_model=None, repeats=responses.repeats),
+        variants=tuple(Variant(name=variant) for variant in responses.variants),
+        models=resolve_models(settings, [settings.judge_model]),
+        prompts=load_prompts(Path(settings.prompts) if settings.prompts else None),
+        versions=versions() | {_CONTENT: responses.digest},
+    )
+    check_priced(run)
+    name = name or f"{name_from_file(str(source.absolute()))}-{digest(responses.digest, _rules(run))[:8]}"
+    if not (stored := await store.find_run(check_run_name(name))):
+        return run.replace(name=name)
+    if stored.versions.get(_CONTENT) != responses.digest:
+        raise InputError(f"Run {name} exists, with other tasks, responses or labels. Choose another --name.")
+    if _rules(stored) != _rules(run):
+        raise InputError(
+            f"Run {name} has these responses under another protocol, tolerance or judge. "
+            f"Use `gradeq regrade {name}`, or choose another --name."
+        )
+    return amend(stored, {field: getattr(settings, field) for field in settings.model_fields_set})
+
+
+def _rules(run: Run) -> tuple[object, ...]:
+    judge = run.settings.judge_model
+    return run.rules.model_dump(), judge and run.models[judge].meaning(), run.settings.prompts and run.prompts
+
+
+async def submit_responses(store: Store, run: Run, responses: Responses) -> int:
+    """Safe to repeat after an interruption at any point. Returns how many responses were new to the run."""
+    await control.resume(store, run)
+    # A response that its harness failed to make has no transcript, and no agent here can make one.
+    await control._requeue(store, run.name, ("error", "ungraded"), transcribed_only=True)
+    await store.add_tasks(run.name, responses.tasks())
+    added = 0
+    for batch in batches(responses.episodes(run), 200):
+        added += await store.put_episodes(run.name, (episode for episode, _ in batch))
+        await store.add_labels(run.name, (label for _, label in batch if label))
+    return added
