@@ -12,6 +12,7 @@ PART = re.compile(r"@(\w{1,100})\[((?:[^\[\]]|\[[^\[\]]{0,2000}+\]){0,2000}+)\]"
 """`@name[value]`, where the value may hold a bracketed list."""
 
 _DECORATION = re.compile(r"(?:[\s*`'\"$€£¥₹()\[\]{}~≈+.\\]|USD|EUR|GBP|R\$|np\.(?:float|int)\d+|boxed)*+")
+_OPEN_END = re.compile(r"\s*(?:\+|or\b|and\b|to\b|[\\^π√])")
 _SEPARATOR = re.compile(r"[;\n]|,(?!\d{3}\b(?!,\d{1,2}\b))")
 
 
@@ -56,7 +57,10 @@ def tolerance(task: Task, rtol: float) -> float:
 def truth_number(truth: str) -> Number | None:
     """A truth's number. A unit may follow it (`12 kg`), but words before it may change its meaning."""
     number = parse_number(truth)
-    return number if number and _DECORATION.fullmatch(truth, 0, number.start) else None
+    plain = (
+        number and _DECORATION.fullmatch(truth, 0, number.start) and not _OPEN_END.match(truth, number.end)
+    )
+    return number if plain else None
 
 
 def list_items(text: str) -> list[str]:

@@ -73,7 +73,7 @@ async def _by_blind(graders: Graders, judge: Judge | None) -> _Decision:
     decision = _Decision(graders.grades(), "blind", found.choice)
     if judge is None or found.confident or found.hedged:
         return decision
-    return await _by_judge(graders, judge, decision, [turn.verbal for turn in graders.turns if turn.verbal])
+    return await _by_judge(graders, judge, decision, graders.unhedged_prose)
 
 
 async def _by_judge(
@@ -81,10 +81,10 @@ async def _by_judge(
 ) -> _Decision:
     numerical = graders.task.type == "numerical"
     readable = [passage for passage in passages if passage.text.strip()]
-    if not any(passage.numbers or not numerical for passage in readable):
+    if not any(not numerical or passage.numbers() for passage in readable):
         return sofar
     try:
-        choice = await judge.answer(graders.task.brief(), readable)
+        choice = await judge.answer(graders.brief, readable)
     except InvalidVerdict as invalid:
         return sofar._replace(problem=str(invalid))
     reason = "the judge's reading" if choice else "the judge found no answer"
@@ -114,7 +114,7 @@ async def _consistency(graders: Graders, judge: Judge | None) -> Consistency | N
     said = graders.extraction.choice
     check = consistency(graders.task.question, said, outputs, graders.rtol)
     if judge and said:
-        return check.replace(llm_agree=await judge.agrees(graders.task.brief(), said.passage, outputs))
+        return check.replace(llm_agree=await judge.agrees(graders.brief, said.passage, outputs))
     return check
 
 

@@ -16,8 +16,10 @@ def diagnose(
 ) -> tuple[str, ...]:
     """How a wrong or missing answer relates to the truth."""
     found = _relations(answer, truth, rtol) if answer else []
-    stated = (number for passage in passages for number in passage.numbers if number.kind != "word")
-    if any(numbers_match(number, truth, rtol) for number in stated):
+    stated = {
+        number.text: number for passage in passages for number in passage.numbers() if number.kind != "word"
+    }
+    if any(numbers_match(number, truth, rtol) for number in stated.values()):
         found.append("truth_elsewhere")
     return tuple(found)
 
@@ -43,7 +45,7 @@ def printed(number: Number, outputs: Sequence[Passage]) -> bool:
     return any(
         rounds_to(seen, number) or (seen.kind != "integer" and rounds_to(number, seen))
         for output in outputs
-        for seen in output.numbers
+        for seen in output.numbers()
     )
 
 

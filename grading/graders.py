@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from common.episodes import Grade
-from common.tasks import Task
+from common.tasks import Brief, Task
 from grading import blind, paper
 from grading.answers import matches, truth_number
 from grading.matching import numbers_match, strict_distance, strict_match
@@ -24,6 +25,11 @@ class Graders:
     rtol: float
 
     @cached_property
+    def brief(self) -> Brief:
+        """What the extractor and the judge are given in place of the task."""
+        return self.task.brief()
+
+    @cached_property
     def truth(self) -> Number | None:
         numerical = self.task.type == "numerical"
         return truth_number(self.task.truth) if numerical and self.task.truth is not None else None
@@ -35,15 +41,19 @@ class Graders:
     @cached_property
     def extraction(self) -> blind.Extraction:
         """An answer from before a nudge that went unanswered is never a confident one."""
-        brief = self.task.brief()
-        last = blind.extract(brief, self.turns[-1])
-        if not last.candidates:
-            for turn in reversed(self.turns[:-1]):
-                if (earlier := blind.extract(brief, turn)).candidates:
-                    return earlier._replace(
-                        confident=False, reason=f"before the last nudge: {earlier.reason}"
-                    )
+        last = blind.extract(self.brief, self.turns[-1])
+        if last.choice or last.hedged:
+            return last
+        for turn in reversed(self.turns[:-1]):
+            if (earlier := blind.extract(self.brief, turn)).choice or earlier.hedged:
+                return earlier.unsure("a later nudge brought no answer")
         return last
+
+    @property
+    def unhedged_prose(self) -> list[Passage]:
+        """The closing replies since the last hedge, so that a judge cannot pick from one."""
+        since = takewhile(lambda turn: not blind.extract(self.brief, turn).hedged, reversed(self.turns))
+        return [turn.verbal for turn in since if turn.verbal][::-1]
 
     @cached_property
     def region(self) -> paper.Region:
@@ -109,10 +119,10 @@ class Graders:
     def _named(self) -> dict[str, Grade]:
         """The two baselines for answers that are not numbers. Neither may choose by the truth."""
         spoken = [turn.verbal for turn in self.turns if turn.verbal][-1:]
-        named = [mention for passage in spoken for mention in blind.mentions(self.task, passage)]
+        named = [mention for passage in spoken for mention in blind.mentions(self.brief, passage)]
         last = named[-1] if named else None
         best = paper.best_block(self.task.question, spoken)
-        inside = {m.answer: m for m in named if best and best[1].start() <= m.start < best[1].end()}
+        inside = {m.answer: m for m in named if best and m.start in range(*best[1])}
         only = next(iter(inside.values())) if len(inside) == 1 else None
         reason = f"answers named in the answer region: {len(inside)}"
         return {

@@ -1,7 +1,8 @@
-"""The judge: a model that says which answer the agent gave. It never sees the truth, and code checks its word."""
+"""The judge: a model that says which answer the agent gave. It sees no truth, and code checks its word."""
 
 import json
 import re
+from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -112,11 +113,11 @@ def _boundary(text: str) -> str:
 def _field(reply: str, name: str) -> object:
     """The field in the reply's last JSON object that has it, past any fence or chatter."""
     visible = split_reasoning(reply)[0][-MAX_TEXT:]
-    for key in reversed(list(re.finditer(rf"""["']{name}["']\s*:\s*""", visible))):
+    for key in reversed(deque(re.finditer(rf"""["']{name}["']\s*:\s*""", visible), 10)):
         # LaTeX copied as written is seldom escaped, and `\frac` or `\times` would read as control characters.
         value = re.sub(r'\\(\\|"|u[0-9a-fA-F]{4}|n(?![a-z]))?', _escaped, visible[key.end() :])
         try:
-            return _JSON.raw_decode(value)[0]
+            return _JSON.raw_decode(value.replace("'", '"') if value.startswith("'") else value)[0]
         except (ValueError, RecursionError):
             continue
     raise InvalidVerdict("it was not the JSON object that was asked for")
@@ -141,7 +142,7 @@ def _find_number(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Men
     """The agent's own spelling counts, so the judge can neither add a percent sign nor drop one."""
     if (named := parse_number(verdict)) is None:
         return None
-    written = [(passage, number) for passage in reversed(passages) for number in reversed(passage.numbers)]
+    written = [(passage, number) for passage in reversed(passages) for number in reversed(passage.numbers())]
     same_face = [(passage, number) for passage, number in written if number.face == named.face]
     found = (
         [(passage, number) for passage, number in same_face if number.unit == named.unit]

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Literal, NamedTuple
 
 Kind = Literal["integer", "decimal", "scientific", "fraction", "ordinal", "word"]
@@ -43,25 +44,29 @@ class Number(NamedTuple):
 
 
 # One character for one, so that spans still index the text as it was given.
-_LOOK_ALIKES = str.maketrans(
-    "０１２３４５６７８９٠١٢٣٤٥٦٧٨٩．％＋－−‐‑‒–﹣⁄＄\u00a0\u202f",
-    "01234567890123456789.%+-------/$\u2009\u2009",
+_LOOK_ALIKES = dict(
+    zip(
+        "０１２３４５６７８９٠١٢٣٤٥٦٧٨٩．％＋－−‐‑‒–﹣⁄＄\u00a0\u202f",
+        "01234567890123456789.%+-------/$\u2009\u2009",
+        strict=True,
+    )
 )
+_LOOK_ALIKE = re.compile(f"[{''.join(_LOOK_ALIKES)}]")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 _GAP = r"(?:[ \u2009~]|\\[,;! ]){0,3}"
-_POWER = (
-    r"(?:(?:\^|\*\*)\ ?(?:\{\ ?[-+]?\d{1,3}\ ?\}|\([-+]?\d{1,3}\)|[-+]?\d{1,3}(?!\d))|[⁻⁺]?[⁰¹²³⁴-⁹]{1,3})"
-)
+_POWER = r"""(?:(?:\^\ ?|\*\*)(?:\{\ ?[-+]?\d{1,3}\ ?\}|\([-+]?\d{1,3}\)|[-+]?\d{1,3}(?!\.?\d))
+    |[⁻⁺]?[⁰¹²³⁴-⁹]{1,3})"""
 _TERM = r"-?\d{1,15}(?:(?:,|\{,\})\d{3}){0,4}(?:\.\d{1,15})?"
 _UNIT = rf"""
     (?:[*}}$`]{{0,3}}{_GAP}(?:\\(?:text|mathrm)\{{\ ?)?
        (?P<unit>\\{{0,2}}%|(?i:per\ ?cent(?:age[ -]points?)?|pct|pp|thousand|[mb]illion|trillion|bn|mn)\b|p\.p\.)
       |(?P<letter>[kKMB])\b)?"""
 _NUMERAL = re.compile(
-    rf"""(?=[\d.\\¼-¾⅐-⅞])(?:
+    rf"""(?=[\d.\\¼-¾⅐-⅞])(?!\.\D|\\[^dtf])(?:
     \d{{4}}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?(?!\d) | \d{{1,4}}/\d\d?/\d{{2,4}}(?![\d.]\d)
-    |(?:\\[dt]?frac\{{\ ?(?P<top>{_TERM})\ ?\}}\{{\ ?(?P<bottom>{_TERM})\ ?\}}
-      |(?P<whole>\d{{1,6}}\ ?)?(?P<vulgar>[¼-¾⅐-⅞])
+    |(?:(?P<whole>\d{{1,6}}+\ ?)?
+       (?P<typeset>[¼-¾⅐-⅞]|\\[dt]?frac(?:\d\d|\{{\ ?{_TERM}\ ?\}}\{{\ ?{_TERM}\ ?\}})
+         |(?<=\d\ )(?:1/[2348]|2/3|3/4)(?![\d/]|[.,]\d))
       |10(?P<power>{_POWER})
       |(?P<run>(?:\d++|(?<![\w.)\]])(?=\.\d))(?:(?:[.,]|\{{,\}}|(?:\\,|,\\!|[\u2009'’])(?=\d{{3}}(?!\d)))\d++)*+)
        (?:[eE](?P<exponent>[-+]?\d{{1,3}})(?!\w)
@@ -73,15 +78,19 @@ _NUMERAL = re.compile(
 )
 # These two read backwards from a numeral, in reversed text.
 _NAME = re.compile(
-    r"(?!xorppa\\|semit\\|todc\\|mis\\|mp\\|qe[lg]?\\|DSU|RUE|PBG|\.?sR\b)[A-Za-zΑ-ω]|_[A-Za-z0-9Α-ω}]|\{?-?\{?\^|\{_"
+    r"(?![a-z]{2,6}\\|DSU|RUE|PBG|sR\b)[A-Za-zΑ-ω]"  # a letter, unless it ends `\approx` or `USD`
+    r"|_[A-Za-z0-9Α-ω}]|-?\{?\^|\{_"  # a subscript or an exponent
+    r"|-[A-Z]{2,8}\b(?<!DSU)"  # COVID-19
 )
 _MINUS = re.compile(
-    r"(?:\*\*|\{[a-z]{4,6}\\)?(?:[ ]?[$€£¥₹]\\?|[ ]?DSU)?"
-    r"(?:-(?![A-Za-z0-9)\]%-])|-(?=xorppa\\)|[ ]-(?=[ ]?[=≈{])|[ ](?:sunim|evitage[nN])\b(?![ ](?:[\d%)]|ro\b)))"
+    r"(?:\*\*|\{[a-z]{4,6}\\)?(?:[ ]?[$€£¥₹]\\?|[ ]?DSU)?"  # bold or a currency may come between
+    r"(?:-(?![A-Za-z0-9)\]%-]|\*\*[\d%])|-(?=xorppa\\)"  # after a word or a number it is a hyphen
+    r"|[ ]-(?=[ ]?[=≈{])"  # `= - 5`
+    r"|[ ](?:suni[mM]|evitage[nN])\b(?=\s*$|[ ]?[*:=]|[ ](?:si|saw|fo|yb|tuoba|yletamixorppa)\b))"  # `is minus 5`
 )
 
 _PLAIN = re.compile(r"\d*\.?\d+")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3})++|(?:,\d\d)++,\d{3})(?:\.\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3})++|(?:,\d\d(?=,))++,\d{3})(?:\.\d+)?")
 _CONTINENTAL = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3})++,\d+|(?:\.\d{3}){2,}+)")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
 _SPACING = re.compile(r"\\,|\\!|[\u2009'’{}]")
@@ -91,10 +100,12 @@ _SMALL = "zero one two three four five six seven eight nine ten eleven twelve th
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: n for n, word in enumerate(f"{_SMALL} sixteen seventeen eighteen nineteen".split())}
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
+_DIGIT_WORDS = "|".join(_SMALL.split()[1:10])
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 _SPELLED = re.compile(
     rf"""\b(?=[zotfsen][enwhoiel][reouvxgnfl])
-    (?:(?P<tens>{"|".join(_TENS.split())})[- ](?=(?:{"|".join(_SMALL.split()[1:10])})\b))?
+    (?:(?P<hundreds>{_DIGIT_WORDS})[ ]hundred[ ](?:and[ ])?(?=(?:{"|".join(_WORDS)})\b))?
+    (?:(?P<tens>{"|".join(_TENS.split())})[- ](?=(?:{_DIGIT_WORDS})\b))?
     (?P<word>{"|".join(_WORDS)})\b(?:[- ](?P<part>{"|".join(_PARTS)})s?\b|[ ](?P<hundred>hundred)\b)?{_UNIT}""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
@@ -102,10 +113,17 @@ _SPELLED = re.compile(
 
 def find_numbers(text: str) -> list[Number]:
     """Every number in order. Digits in names (`x1`, `R^2`), dates and versions are not numbers."""
-    if not text.isascii():
-        text = text.translate(_LOOK_ALIKES)
-    numbers = [number for match in _NUMERAL.finditer(text) for number in _numerals(match)]
-    if spelled := [_spelled(match) for match in _SPELLED.finditer(text)]:
+    return scan(normalise(text), 0, len(text))
+
+
+def normalise(text: str) -> str:
+    """A text with plain digits and signs in place of their look-alikes."""
+    return text if text.isascii() else _LOOK_ALIKE.sub(lambda match: _LOOK_ALIKES[match[0]], text)
+
+
+def scan(normalised: str, start: int, end: int) -> list[Number]:
+    numbers = [number for match in _NUMERAL.finditer(normalised, start, end) for number in _numerals(match)]
+    if spelled := [_spelled(match) for match in _SPELLED.finditer(normalised, start, end)]:
         return sorted(numbers + spelled)
     return numbers
 
@@ -117,33 +135,37 @@ def parse_number(text: str) -> Number | None:
     return numbers[0] if len(numbers) == 1 else None
 
 
-def _numerals(match: re.Match[str]) -> Iterator[Number]:
-    if match.lastindex is None or _NAME.match(_before(match)):
-        return
-    if spelling := _spelling(match):
-        digits, kind = spelling
-        top, _, bottom = digits.partition("/")
-        divisor = float(bottom or 1)
-        if divisor and math.isfinite(face := float(top) / divisor):
-            yield _signed(match, digits, face, kind)
-        return
-    yield from _listed(match)
+def _numerals(match: re.Match[str]) -> Iterable[Number]:
+    before = _before(match)
+    if match.lastindex is None or (before[:1] != " " and _NAME.match(before)):
+        return ()
+    if match.lastgroup == "run" and match[0].isdecimal() and len(match[0]) < 300:
+        return (_signed(match, before, match[0], float(match[0]), "integer"),)
+    if (spelling := _spelling(match)) is None:
+        return _listed(match)
+    digits, kind = spelling
+    top, _, bottom = digits.partition("/")
+    divisor = float(bottom or 1)
+    if divisor and math.isfinite((face := float(top) / divisor) * 1e15):
+        return (_signed(match, before, digits, face, kind),)
+    return ()
 
 
 def _before(match: re.Match[str]) -> str:
+    """What precedes a numeral, reversed."""
     start = match.start()
-    return match.string[max(0, start - 20) : start][::-1]
+    return match.string[start - 1 : start - 21 : -1] if start > 20 else match.string[:start][::-1]
 
 
-def _signed(match: re.Match[str], digits: str, face: float, kind: Kind) -> Number:
-    start = match.start()
-    if minus := _MINUS.match(_before(match)):
+def _signed(match: re.Match[str], before: str, digits: str, face: float, kind: Kind) -> Number:
+    start, end = match.span()
+    if minus := _MINUS.match(before):
         start, face = start - minus.end(), -face
         digits = digits[1:] if digits[0] == "-" else f"-{digits}"
-    unit = (match["unit"] or match["letter"] or "").lower()
-    if unit and unit not in SCALES:
+    unit = match["unit"] or match["letter"] or ""
+    if unit and (unit := unit.lower()) not in SCALES:
         unit = _UNITS.get(unit, "%")
-    return Number(start, match.end(), digits, face, kind, unit)
+    return Number(start, end, digits, face, kind, unit)
 
 
 def _spelling(match: re.Match[str]) -> tuple[str, Kind] | None:
@@ -161,11 +183,12 @@ def _spelling(match: re.Match[str]) -> tuple[str, Kind] | None:
 def _typeset(match: re.Match[str]) -> tuple[str, Kind]:
     if match["power"]:
         return f"1e{_exponent(match['power'])}", "scientific"
-    if match["vulgar"]:
-        top, bottom = map(int, unicodedata.normalize("NFKC", match["vulgar"]).split("⁄"))
-        return f"{int(match['whole'] or 0) * bottom + top}/{bottom}", "fraction"
-    sign = "-" if (match["top"][0] == "-") != (match["bottom"][0] == "-") else ""
-    return sign + re.sub(r"[-{,}]", "", f"{match['top']}/{match['bottom']}"), "fraction"
+    written = unicodedata.normalize("NFKC", match["typeset"]).replace("{,}", "").replace(",", "")
+    terms = re.findall(r"[\d.]+", written)
+    top, bottom = terms if len(terms) == 2 else terms[0]
+    if match["whole"]:
+        top = f"{Decimal(match['whole']) * Decimal(bottom) + Decimal(top):f}"
+    return f"{'-' * (written.count('-') % 2)}{top}/{bottom}", "fraction"
 
 
 def _exponent(written: str) -> int:
@@ -192,10 +215,12 @@ def _listed(match: re.Match[str]) -> Iterator[Number]:
     """The items of `1,2.5,3`."""
     start = match.start()
     for item in match["run"].split(","):
-        if _PLAIN.fullmatch(item) and math.isfinite(face := float(item)):
+        if _PLAIN.fullmatch(item) and math.isfinite((face := float(item)) * 1e15):
             number = Number(start, start + len(item), item, face, "decimal" if "." in item else "integer")
             if start == match.start():
-                number = _signed(match, item, face, number.kind)._replace(end=number.end, unit="")
+                number = _signed(match, _before(match), item, face, number.kind)._replace(
+                    end=number.end, unit=""
+                )
             yield number
         start += len(item) + 1
 
@@ -204,6 +229,6 @@ def _spelled(match: re.Match[str]) -> Number:
     count = _WORDS[match["word"].lower()] + _WORDS[(match["tens"] or "zero").lower()]
     if match["part"]:
         parts = _PARTS[match["part"].lower()]
-        return _signed(match, f"{count}/{parts}", count / parts, "word")
-    count *= 100 if match["hundred"] else 1
-    return _signed(match, str(count), float(count), "word")
+        return _signed(match, _before(match), f"{count}/{parts}", count / parts, "word")
+    count = count * (100 if match["hundred"] else 1) + 100 * _WORDS[(match["hundreds"] or "zero").lower()]
+    return _signed(match, _before(match), str(count), float(count), "word")

@@ -13,7 +13,6 @@ MAX_CANDIDATES = 3
 LOW_CONFIDENCE = 0.1
 PHRASE_BONUS = 0.3
 
-_BLOCK = re.compile(r"\S[^\n]*+(?:\n[^\S\n]*+\S[^\n]*+)*+")
 _PHRASE = re.compile(r"answer(?: is|:|>)|result is|therefore|thus\b|hence\b|in conclusion")
 _LINE_START = re.compile(r"(?:^|\n)[ \t#*]*[\[(]?\Z")
 _AFTER_LINE_NUMBER = re.compile(r"[.)\]:]\**[ \t]+\S|[ ]{2,}\S")
@@ -33,9 +32,9 @@ class Region(NamedTuple):
 
 def last_number(passages: Sequence[Passage]) -> Mention | None:
     for passage in reversed(passages):
-        for number in reversed(passage.numbers):
-            if number.kind != "word":
-                return passage.mention(number)
+        for block in reversed(passage.blocks):
+            if numerals := [number for number in passage.numbers(*block) if number.kind != "word"]:
+                return passage.mention(numerals[-1])
     return None
 
 
@@ -49,20 +48,19 @@ def answer_region(question: str, passages: Sequence[Passage]) -> Region:
     if (best := best_block(question, passages)) is None:
         return Region((), 0)
     passage, block, score = best
-    start, end = block.span()
     candidates: dict[tuple[float, str], Mention] = {}
-    for number in passage.numbers:
-        if start <= number.start < end and _is_candidate(passage.text, number):
-            candidates.setdefault((number.face, number.unit), passage.mention(number))
+    for number in passage.numbers(*block):
+        if (number.face, number.unit) not in candidates and _is_candidate(passage.text, number):
+            candidates[number.face, number.unit] = passage.mention(number)
     return Region(tuple(candidates.values()), score)
 
 
-def best_block(question: str, passages: Sequence[Passage]) -> tuple[Passage, re.Match[str], float] | None:
+def best_block(question: str, passages: Sequence[Passage]) -> tuple[Passage, tuple[int, int], float] | None:
     """The best-scoring paragraph (the later one on a tie), or the last if none scores well."""
     scored = [
-        (passage, block, _score(question, block[0]))
+        (passage, block, _score(question, passage.text[block[0] : block[1]]))
         for passage in passages
-        for block in _BLOCK.finditer(passage.text)
+        for block in passage.blocks
     ]
     if not scored:
         return None

@@ -2,14 +2,15 @@
 
 import html
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from common.episodes import Span
 from common.replies import code_blocks
-from grading.numbers import Number, find_numbers
+from grading.numbers import Number, normalise, scan
 
 _TAGS = {
     **dict.fromkeys(["b", "strong", "mark"], "**"),
@@ -28,6 +29,8 @@ _MARKUP = re.compile(
     r"|&(?:[a-z]{2,8}|#\d{1,6}|#x[0-9a-f]{1,5});",
     re.IGNORECASE | re.DOTALL | re.ASCII,
 )
+_BLOCK = re.compile(r"\S[^\n]*+(?:\n[^\S\n]*+\S[^\n]*+)*+")
+_END = attrgetter("end")
 
 
 class Passage:
@@ -38,12 +41,24 @@ class Passage:
         self._rewrites: list[_Rewrite] = []
         self.text = stored
         if field == "text":
-            self._apply([(block.start, block.end, "\n") for block in code_blocks(stored)])
+            if "```" in stored:
+                self._apply([(block.start, block.end, "\n") for block in code_blocks(stored)])
             self._apply(list(_markup(self.text)))
+        self.blocks = [match.span() for match in _BLOCK.finditer(self.text)]
+        """Its paragraphs."""
+        self._normalised = normalise(self.text)
+        self._parsed: dict[tuple[int, int], list[Number]] = {}
 
-    @cached_property
-    def numbers(self) -> list[Number]:
-        return find_numbers(self.text)
+    def numbers(self, start: int = 0, end: int = sys.maxsize) -> list[Number]:
+        """The numbers that end in a range. Most graders need only a paragraph or two parsed."""
+        first = max(0, bisect_right(self.blocks, (start, 0)) - 1)
+        found: list[Number] = []
+        for block in self.blocks[first : bisect_right(self.blocks, (end, 0))]:
+            if block[1] > start:
+                if block not in self._parsed:
+                    self._parsed[block] = scan(self._normalised, *block)
+                found += _within(self._parsed[block], start, end)
+        return found
 
     def mention(self, number: Number) -> "Mention":
         return Mention(number.text, self, number.start, number.end, number)
@@ -95,6 +110,10 @@ class _Rewrite(NamedTuple):
         if offset < new_end:
             return old_start, old_end
         return old_end + offset - new_end, old_end + offset - new_end + 1
+
+
+def _within(numbers: list[Number], start: int, end: int) -> list[Number]:
+    return numbers[bisect_right(numbers, start, key=_END) : bisect_right(numbers, end, key=_END)]
 
 
 def _markup(text: str) -> Iterator[tuple[int, int, str]]:

@@ -5,7 +5,6 @@ from grading.blind.extraction import Extraction
 from grading.blind.layout import Layout
 from grading.blind.numerical import extract_number
 from grading.blind.options import extract_option, find_options
-from grading.blind.question import read_question
 from grading.blind.texts import extract_parts, extract_text
 from grading.choices import options_of
 from grading.passages import Mention, Passage
@@ -19,7 +18,7 @@ def extract(brief: Brief, turn: Turn) -> Extraction:
     if turn.verbal is None or not turn.verbal.text.strip():
         return Extraction(None, "the turn has no closing reply")
     found = _read(brief, Layout(brief.question, turn.verbal))
-    return found._replace(confident=False, reason=f"{found.reason}; but it was cut off") if turn.cut_off else found
+    return found.unsure("it was cut off") if turn.cut_off else found
 
 
 def mentions(brief: Brief, passage: Passage) -> list[Mention]:
@@ -33,7 +32,7 @@ def mentions(brief: Brief, passage: Passage) -> list[Mention]:
 def _read(brief: Brief, layout: Layout) -> Extraction:
     match brief.type:
         case "numerical":
-            return extract_number(layout, read_question(brief.question))
+            return extract_number(layout)
         case "multiple_choice":
             return extract_option(layout, options_of(brief))
         case "parts":

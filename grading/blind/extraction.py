@@ -17,3 +17,6 @@ class Extraction(NamedTuple):
     @property
     def candidates(self) -> tuple[Mention, ...]:
         return (self.choice, *self.rivals) if self.choice else self.rivals
+
+    def unsure(self, why: str) -> "Extraction":
+        return self._replace(confident=False, reason=f"{self.reason}; but {why}")

@@ -7,18 +7,25 @@ from grading.blind.layout import Layout
 from grading.blind.sites import Site, restates
 
 TENTATIVE = re.compile(
-    r"\b(?:(?:could|might|may)(?: also| well| instead| equally)? be\b(?! \w+ed\b)|maybe|perhaps|possibl[ey]|either\b"
-    r"|depend(?:s|ing)\b|not (?:sure|certain)|unsure|guess|plausibl[ey]|candidates? (?:answers?|values?|are)|one of:"
+    r"\b(?:(?:could|might|may)(?: also| well| instead| equally)? be\b(?! \w+ed\b)|maybe|perhaps|possibly|either\b"
+    r"|(?:possible|plausible) (?:\w+ )?(?:answers?|values|estimates|results)|possibilities|is (?:possible|plausible)"
+    r"|depend(?:s|ing)\b|not (?:sure|certain)|unsure|guess|candidates? (?:answers?|values?|are)|one of:"
     r"|somewhere|anywhere|can(?:not|'t) (?:decide|choose|tell which)|hypothetical|placeholder)"
 )
 REFUSAL = re.compile(
-    r"\b(?:(?:can ?not|can't|could ?not|couldn't|unable to|not able to|not possible to|impossible to)(?: be)?(?: \w+ly)?"
-    r" (?:determin|comput|calculat|answer|provid|giv|estimat|find|access|load|complet|obtain)"
+    r"\b(?=[cunida])(?:(?:can ?not|can't|could ?not|couldn't|unable to|not able to|not possible to|impossible to)(?: be)?(?: \w+ly)?"
+    r" (?:determin|comput|calculat|answer|provid|giv|estimat|find|access|load|complet|obtain"
+    r"|narrow|say\b|tell\b|choose|decide)"
     r"|(?:don't|do not) have (?:\S+ )?(?:access|enough)|(?:not enough|insufficient) (?:information|data)"
     r"|(?:is|are) not (?:provided|included|available|given))"
 )
-_OR = re.compile(r"(?:\bor|\balternatively,?|/)(?: (?:maybe|perhaps|possibly|even|else|rather|it (?:is|\w+ be)))?,?$")
+_OR = re.compile(
+    r"(?:\bor|\balternatively,?|/)(?: (?:maybe|perhaps|possibly|even|else|rather|it (?:is|\w+ be)))?,?$"
+)
 _COMMA = re.compile(r"(?:\w+ ?)?(?:\([^()]*\))?[,;](?: (?:maybe|perhaps|possibly))?")
+_TURN = re.compile(r"\b(?:but|so|therefore|however)\b")
+_PROVISO = re.compile(r"(?:[a-z]+ )?\(?(?:if|otherwise)\b")
+_BARE_LEAD = re.compile(r"(?:^|answers?(?: is| are|:))[ \[(]*$")
 _CONDITION = re.compile(r"\b(?:if|otherwise|assuming|alternatively)\b")
 
 
@@ -54,7 +61,7 @@ def tentative(layout: Layout, position: int) -> bool:
     """Whether the sentence at a position, or the line that introduces its list, is in doubt."""
     start, end = layout.sentence(position)
     # Doubt that follows a number is usually about something else: "4.2, though it may be biased".
-    lead = layout.lowered[max(start, position - 300) : position]
+    lead = _TURN.split(layout.lowered[max(start, position - 300) : position])[-1]
     rest = layout.lowered[position : min(end, position + 200)]
     return bool(TENTATIVE.search(f"{layout.introduction(start)}\n{lead}")) or "depending on" in rest
 
@@ -64,9 +71,16 @@ def conditional(layout: Layout, position: int) -> bool:
     return bool(_CONDITION.search(layout.lowered, max(start, position - 300), min(end, position + 100)))
 
 
+def provisional(site: Site) -> bool:
+    """Whether the number holds only on a condition: "0.1 if blanks are kept"."""
+    return bool(_PROVISO.match(site.after)) or (
+        site.opens and site.before.startswith(("if ", "otherwise")) and "," in site.before
+    )
+
+
 def _offers_several(run: Sequence[Site], layout: Layout) -> bool:
     first, last = run[0], run[-1]
-    if all(restates(first.number, site.number) for site in run):
+    if all(restates(first.number, site.number) for site in run) and len(run) == 2:
         return False
     if tentative(layout, first.number.start):
         return True
@@ -74,4 +88,5 @@ def _offers_several(run: Sequence[Site], layout: Layout) -> bool:
         # "45 patients, or 20%" and "2.5 hours, or 150 minutes" say one thing twice.
         units = [(site.number.unit, re.findall(r"^(?!or\b|if\b)[a-z]+", site.after)) for site in run]
         return units[0] == units[1]
-    return any(_OR.search(site.before) for site in run[1:])
+    bare = last.closes and _BARE_LEAD.search(first.before) and all(site.before == "," for site in run[1:])
+    return bool(bare) or any(_OR.search(site.before) for site in run[1:])

@@ -1,38 +1,52 @@
 """The shape of a reply: which parts can hold its answer, and where its sentences end."""
 
 import re
+import sys
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
-from string import ascii_lowercase, ascii_uppercase
 
+from grading.blind.question import Question, read_question
+from grading.numbers import Number
 from grading.passages import Passage
 from grading.words import overlap
 
-# `str.lower` can change a text's length, and with it every offset.
-_LOWER = str.maketrans(ascii_uppercase + "’：", ascii_lowercase + "':")
+NEAR = 400
+"""How far before a number its sentence is looked for."""
+
 _ITEM = r"[ \t]*+(?:[-*•+]|\**\[?\(?\d{1,2}[.)\]]\**)[ \t]"
-_SUGGESTIONS = (
-    r"(?:next,? (?:you|we|i) (?:can|could|m\w+)|next steps?|follow[- ]ups?|suggestions|recommendations"
-    r"|further (?:analys[ie]s|work|steps)|would you like|you (?:can|could|might|may) (?:also|next|now))"
+_SUGGESTS = re.compile(
+    r"next,? (?:you|we|i) (?:can|could|m\w+)|next steps?|follow[- ]ups?|suggestions|recommendations"
+    r"|further (?:analys[ie]s|work|steps)|would you like|you (?:can|could|might|may) (?:also|next|now)"
 )
+_LIST = re.compile(rf"\n{_ITEM}[^\n]*+(?:\n\s{{0,4}}?{_ITEM}[^\n]*+|\n  [^\n]*+)*+")
 _ASIDE = re.compile(
-    rf"""{_SUGGESTIONS.replace(" ", "[ ]")}[^\n]{{0,80}}+(?:\n\s{{0,8}}?{_ITEM}[^\n]*+(?:\n[ ]{{2}}[^\n]*+)*+)++
-    |<(execute|python|tool_call)>.*?(?:</\1>|\Z)
-    |\n```(?:sql|r|bash|sh|shell|julia|javascript)\n.*?(?:```|\Z)
-    |\n[ \t]*+(?:stderr:|traceback\ \(most|an\ error\ occurred)(?:[^\n]++|\n(?!\s*\n|output:|stdout:))*+
-    |\n[ \t]*+(?:error\b|[\w/.:-]{{0,200}}+[ ]?\w{{0,30}}(?:error|warning):|(?:import|def|return)\ [\w.]++(?:[(\n]|\ as)
-       |print\(|[\w.\[\]'"]{{1,60}}+\ =\ [a-z_][\w.]{{0,60}}+[(\[]['"a-z_)\[])[^\n]*+""",
+    r"""<(execute|python|tool_call)>.*?(?:</\1>|\Z)
+    |\n[ \t]*+(?:
+       ```(?:sql|r|bash|sh|shell|julia|javascript)\n.*?(?:```|\Z)
+      |(?:stderr:|traceback\ \(most|an\ error\ occurred)(?:[^\n]++|\n(?![ \r]*+\n|output:|stdout:))*+
+      |(?:error\ (?:during|in|while)\b|(?:[\w/.:-]{1,200}+\ )?\w{1,30}+(?:(?<=\werror)|(?<=warning)):
+         |(?:import|def|return)\ [\w.]++(?:[(\n]|\ as)|print\(
+         |[\w.\[\]'",\ ]{1,60}+=\ [a-z_][\w.]{0,60}+[(\[]['"a-z_)\[]|[\w]{1,30}+\ =\ \w++\.\w++\()[^\n]*+
+    )""",
     re.VERBOSE | re.DOTALL,
 )
 _NEW_QUESTION = re.compile(r"\n[ *#]*+(?:question|problem|q)\**:([^\n]*+)")
-_OUTPUT = re.compile(r"\n[ *#]*+(?:output|observation|out\[\d+\]|execution results?)\**:\**|<information>")
-_STEP = re.compile(r"\n[ #*]*+(?:step \d|\d{1,2}\. \**(?:calculate|compute|find|determine|perform|solve|add|subtract)\b)")
-_BREAK = re.compile(r"[.!?](?<!^\d\.)(?<![\n*#] \d\.)(?<![\n*]\d\.)(?<!\bvs\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!approx\.)[*\"')]{0,3}[ \t]+(?=\D)|。|\n\s*+")
-_RUNS_ON = re.compile(rf"(?:[:=]|\bis|\bbe|\$\$|\\\[)[* \t\r]*\n\s*+(?!{_ITEM}|[|#])")
+_OUTPUT = re.compile(
+    r"\n[ *#]*+(?:(?:output|observation|out\[\d+\]|execution results?)\**:\**|<information>)"
+)
+_STEP = re.compile(
+    r"\n[ #*]*+(?:step \d|\d{1,2}\. \**(?:calculate|compute|find|determine|perform|solve|add|subtract)\b)"
+)
+_BREAK = re.compile(
+    r"[.!?](?<!^\d\.)(?<![\n*#] \d\.)(?<![\n*]\d\.)(?<!\b(?:vs|st|dr|mr|mt)\.)(?<!\b[a-z]\.[a-z]\.)(?<!approx\.)[*\"')]{0,3}[ \t]+(?=\D)|。|\n\s*+"
+)
+_OPEN_ENDED = (":", "=", " is", " be", "$$", "\\[")
+_OWN_LINE = re.compile(rf"{_ITEM}|[|#]|[a-z ]{{1,30}}+:")
 _CONTINUES = ("=", "≈", "&", "\\approx", "\\]", "or ")
 _CORRECTION = re.compile(
-    r"\b(?:wait\b|correction\b|oops|scratch that|on second thought|i (?:made (?:a|an) (?:mistake|error)|was wrong|mis\w+)"
-    r"|my (?:mistake|error)|(?:sorry|actually|no), |that(?:'s| is| was) (?:wrong|incorrect|not right)"
+    r"\b(?=[wcoismantl])(?:wait\b|correction\b|oops|scratch that|on second thought|i (?:made (?:a|an) (?:mistake|error)|was wrong|mis\w+)"
+    r"|my (?:mistake|error)|(?:sorry|actually), |no, (?:it|that)\b|that(?:'s| is| was) (?:wrong|incorrect|not right)"
     r"|correct(?:ed)? (?:value|answer|figure|result|number)|after (?:fixing|correcting) th|let me (?:redo|recalc|recomp|correct))"
 )
 _NOUN_CORRECTION = re.compile(r"correction\b(?![*]*:)|wait\b(?![,.!:…]| ?[-—–])")
@@ -41,23 +55,37 @@ _LIST_ITEM = re.compile(_ITEM + r"|\|")
 
 class Layout:
     def __init__(self, question: str, passage: Passage) -> None:
-        self.passage, self.text = passage, passage.text
+        self.passage, self.text, self.asked = passage, passage.text, question
         # With the line break in front, the first line is found like any other.
-        padded = "\n" + self.text.translate(_LOWER)
+        padded = "\n" + _lowered(self.text)
         self.end = _own_end(question, padded)
         padded = padded[: self.end + 1]
         self.lowered = padded[1:]
-        self._asides = [edge - 1 for match in _ASIDE.finditer(padded) for edge in match.span()]
+        self._asides = _edges([*(match.span() for match in _ASIDE.finditer(padded)), *_suggestions(padded)])
+        self._starts = [0]
         self.output = max((match.end() - 1 for match in _OUTPUT.finditer(padded)), default=None)
         """Where the last output that the reply quotes begins."""
+
+    @cached_property
+    def question(self) -> Question:
+        return read_question(self.asked)
 
     def speaks(self, position: int) -> bool:
         """Whether a position lies outside code, error messages and lists of next steps."""
         return position < self.end and bisect_right(self._asides, position) % 2 == 0
 
+    def numbers(self, start: int = 0, end: int = sys.maxsize) -> list[Number]:
+        found = self.passage.numbers(start, min(end, self.end))
+        return [number for number in found if self.speaks(number.start)] if self._asides else found
+
     def sentence(self, position: int) -> tuple[int, int]:
+        if position < self._starts[0] or len(self._starts) == 1:
+            self._split_from(position)
         index = bisect_right(self._starts, position, hi=len(self._starts) - 1)
         return self._starts[index - 1], self._starts[index]
+
+    def opens_item(self, position: int) -> bool:
+        return bool(_LIST_ITEM.match(self.lowered, position))
 
     def introduction(self, start: int) -> str:
         """The line that introduces the list or table in which a sentence stands."""
@@ -66,9 +94,9 @@ class Layout:
             return ""
         return next((line for line in reversed(earlier) if line.strip() and not _LIST_ITEM.match(line)), "")
 
-    def corrections(self, start: int = 0) -> list[int]:
+    def corrections(self, start: int = 0, end: int = sys.maxsize) -> list[int]:
         """Where the reply takes back what it has said."""
-        found = (match.start() for match in _CORRECTION.finditer(self.lowered, start))
+        found = (match.start() for match in _CORRECTION.finditer(self.lowered, start, end))
         return [at for at in found if self.speaks(at) and not _NOUN_CORRECTION.match(self.lowered, at)]
 
     @cached_property
@@ -83,21 +111,52 @@ class Layout:
         last = body[body.rfind("\n") + 1 :]
         if len(body) < 400 or self.end < len(self.text) or not self.speaks(len(body) - 1):
             return False
-        in_words = last[-1:].isalpha() and not re.search(r"\d", last[-30:])
+        in_words = last[-1:].isalpha() and not re.search(r"\d", last[-24:])
         return in_words or bool(re.search(r"(?:[=+×/(,]|\d,\d\d?)$", last[-8:]))
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        runs_on = {match.end() for match in _RUNS_ON.finditer(self.lowered)}
-        ends = (match.end() for match in _BREAK.finditer(self.lowered))
-        starts = [at for at in ends if at not in runs_on and not self.lowered.startswith(_CONTINUES, at)]
-        return [0, *starts, self.end]
+    def _split_from(self, position: int) -> None:
+        """Answers are marked near the end, so the first look splits only that. A second splits all."""
+        start = max(0, position - NEAR) if len(self._starts) == 1 else 0
+        breaks = _BREAK.finditer(self.lowered, start)
+        self._starts = [start, *(m.end() for m in breaks if not _runs_on(self.lowered, *m.span())), self.end]
+
+
+def _runs_on(text: str, start: int, end: int) -> bool:
+    """Whether a sentence goes on past a line break, as it does into a displayed formula."""
+    if text.startswith(_CONTINUES, end):
+        return True
+    return text[max(0, start - 8) : start].rstrip("* \r").endswith(_OPEN_ENDED) and not _OWN_LINE.match(
+        text, end
+    )
+
+
+def _lowered(text: str) -> str:
+    # "İ" alone grows when lowered, which would shift every offset after it.
+    return text.replace("İ", "i").lower().replace("’", "'").replace("：", ":")
+
+
+def _suggestions(padded: str) -> Iterator[tuple[int, int]]:
+    for items in _LIST.finditer(padded):
+        heading = padded[max(0, items.start() - 120) : items.start()].rstrip().rpartition("\n")[2]
+        if _SUGGESTS.search(heading):
+            yield items.span()
+
+
+def _edges(ranges: list[tuple[int, int]]) -> list[int]:
+    """The starts and ends of the ranges' union, as offsets in the text without its padding."""
+    edges: list[int] = []
+    for start, end in sorted(ranges):
+        if edges and start - 1 <= edges[-1]:
+            edges[-1] = max(edges[-1], end - 1)
+        else:
+            edges += [start - 1, end - 1]
+    return edges
 
 
 def _own_end(question: str, padded: str) -> int:
     """A model prompted with examples may go on to ask itself another question, and answer that."""
-    first_digit = re.search(r"\d|\Z", padded)
-    for match in _NEW_QUESTION.finditer(padded, first_digit.end() if first_digit else 0):
+    first_digit = re.search(r"\d", padded)
+    for match in _NEW_QUESTION.finditer(padded, first_digit.end() if first_digit else len(padded)):
         if len(match[1].split()) > 3 and overlap(match[1], question) < 0.6:
             return match.start() - 1
     return len(padded) - 1

@@ -1,16 +1,21 @@
 """Places where a reply says outright that this is its answer."""
 
 import re
+from collections import deque
 from typing import NamedTuple
 
 from grading.blind.layout import Layout
 
 MAX_LENGTH = 2000
+MAX_MARKERS = 10
+"""Of each sort, the last ones."""
+WRAPPING = ' \r\n*$\\()[]{}"`≈~.'
 
 _ENCLOSED = re.compile(
     rf"""<(answer|solution|final_answer)>(?P<tag>(?:(?!</?\1>).){{0,{MAX_LENGTH}}}+)(?:</\1>|\Z)
     |\\boxed\{{(?P<box>(?:[^{{}}]|\{{(?:[^{{}}]|\{{[^{{}}]{{0,200}}+\}}){{0,200}}+\}}){{0,400}}+)\}}
     |@\w{{1,100}}+\[(?P<part>[^\[\]]{{0,400}}+)\]
+    |"(?:final_)?answer":\ ?"(?P<json>[^"\n]{{0,{MAX_LENGTH}}}+)"
     |\#\#\#\#\ (?P<line>[-$\d][\d,.%]{{0,30}}+)\s*+\Z""",
     re.VERBOSE | re.DOTALL,
 )
@@ -36,35 +41,55 @@ class Marker(NamedTuple):
     name: str
     final: bool
     """A form kept for the last word, so that it overrules earlier markers without saying so."""
+    heading: bool = False
+    """`Answer:` may head a whole worked solution, and then marks nothing in particular."""
+
+    def leads(self, layout: Layout, position: int) -> bool:
+        return position - self.start < 40 and not layout.lowered[self.start : position].strip(WRAPPING)
 
 
 def find_markers(layout: Layout) -> list[Marker]:
-    """In order. Where one marker holds another, as in `answer: \\boxed{…}`, the outer one is kept."""
-    found = sorted(_enclosed(layout) + _announced(layout), key=lambda marker: (marker.start, -marker.end))
-    markers: list[Marker] = []
-    for marker in found:
-        if markers and marker.end <= markers[-1].end:
-            markers[-1] = markers[-1]._replace(final=markers[-1].final or marker.final)
-        elif layout.speaks(marker.start) or marker.start == layout.end:
+    """In order. Of `the answer is \\boxed{…}`, only the box is kept."""
+    enclosed = _enclosed(layout)
+    markers = list(enclosed)
+    for marker in _announced(layout):
+        inner = [index for index, box in enumerate(enclosed) if marker.start <= box.start <= marker.end]
+        if len(inner) == 1 and marker.final:
+            markers[inner[0]] = enclosed[inner[0]]._replace(final=True)
+        if not inner and not any(box.start <= marker.start < box.end for box in enclosed):
             markers.append(marker)
-    return markers
+    return sorted(marker for marker in markers if layout.speaks(min(marker.start, layout.end - 1)))
 
 
 def _enclosed(layout: Layout) -> list[Marker]:
-    names = {"tag": "in answer tags", "box": "boxed", "part": "in @name[…]", "line": "after ####"}
+    names = {
+        "tag": "in answer tags",
+        "box": "boxed",
+        "part": "in @name[…]",
+        "line": "after ####",
+        "json": "in JSON",
+    }
     return [
         Marker(*match.span(kind), names[kind], final=kind in ("tag", "line"))
-        for match in _ENCLOSED.finditer(layout.lowered)
+        for match in deque(_ENCLOSED.finditer(layout.lowered), MAX_MARKERS)
         if (kind := match.lastgroup)
     ]
 
 
 def _announced(layout: Layout) -> list[Marker]:
     markers, text = [], layout.lowered
-    for match in _ANNOUNCED.finditer(text):
+    for match in deque(_ANNOUNCED.finditer(text), MAX_MARKERS):
         lead = text[max(0, match.start() - 24) : match.start()]
         start, end = match.end(), min(layout.sentence(match.end())[1], match.end() + MAX_LENGTH)
         if not (_NOT_OWN.search(lead) or _ABOUT_FORM.match(text, start, end)):
             final = "final" in lead[-8:] + match[0]
-            markers.append(Marker(start, end, "announced as the answer", final))
+            markers.append(
+                Marker(
+                    start,
+                    end,
+                    "announced as the answer",
+                    final,
+                    heading=" is" not in match[0] and " be" not in match[0],
+                )
+            )
     return markers

@@ -14,15 +14,17 @@ from grading.passages import Mention
 
 MAX_MENTIONS = 200
 
-_LETTER = re.compile(r"(?<![\w\\.'’/-])[A-Za-z](?![\w'’-]|\.\w)")
+_LETTER = re.compile(r"(?<![\w\\.'’-])(?<![a-z\d]/)[A-Za-z](?![\w'’-]|\.\w)")
 _CALLED_OPTION = re.compile(r"\b(?:option|choice|answer|letter)s?(?: is|:)?[ (]*$")
-_AFTER_CAPITAL = re.compile(r"(?:is|was|seems|fits|and|or|would|says|because|since|as|best|can|could)\b|[^a-z]|$")
-_AFTER_YES_NO = re.compile(r"(?:or|nor|and|because|since|as|is|would|if)\b|[^a-z]|$")
+_AFTER_CAPITAL = re.compile(
+    r"(?:is|was|seems|fits|and|or|would|says|because|since|as|best|can|could)\b|[^a-z]|$"
+)
+_AFTER_YES_NO = re.compile(r"(?:or|nor|and|because|since|as|is|would|if|rather)\b|[^a-z]|$")
 _DENIED_BEFORE = re.compile(
     r"(?:\b(?:not|cannot|never|neither|nor|rather than|instead of|unlike|than|versus|vs\.?|against|compared (?:to|with)"
     r"|(?:rules?|ruled|ruling) out|reject(?:s|ed)?|eliminates?|excludes?|no (?:evidence|support|sign|reason) \w+"
     r"|fail(?:s|ed)? to|unable to|whether)|n't)"
-    r"(?: (?:an?|the|be|in|for|that|to|support|suggest|say|appear|seem|options?|choices?|either|really))*[ (\"']*$"
+    r"(?: (?:\S+ n?or|an?|the|be|in|for|that|to|support|suggest|say|appear|seem|options?|choices?|either|really)){0,5}[ (\"']*$"
 )
 _DENIED_AFTER = re.compile(
     r"[)\"' ]*(?:\([^()]*\) ?)?(?:(?:and|or|nor) \S+ )?[-:—]? ?(?:(?:is|are|was|seems?|looks?|would be|can be) )?(?:both |also )?"
@@ -30,38 +32,58 @@ _DENIED_AFTER = re.compile(
     r"|unsupported|rejected|excluded|eliminated|fails|would (?:require|imply|mean|need)|requires|tempting)"
 )
 _CHOSEN_BEFORE = re.compile(
-    r"\b(?:choose|pick|select|go with|conclude|say|points? to|supports?|favou?rs?|leaves|leaving|so|therefore|thus|hence"
+    r"\b(?:made|choose|pick|select|go with|conclude|say|points? to|supports?|favou?rs?|leaves|leaving|so|therefore|thus|hence"
     r"|is|are|be|was|it's|we|i|should)\b[:,]?(?: (?:an?|the|that|option|choice|clearly|therefore))*[ (\"']*$"
 )
 _CHOSEN_AFTER = re.compile(
     r"[)\"' ]*(?:(?:is|seems|looks) (?:the )?(?:correct|right|best|answer|most|more likely|supported)|fits|remains)"
 )
 _CONCLUDES = re.compile(r"\b(?:therefore|thus|hence|so|conclu\w+|overall|most likely|more likely)\b")
-_SUPPOSES = re.compile(r"\b(?:if|whether|suppose|null hypothesis (?:is|says|states)|h0|under the null)\b[^,;]*$")
-_OR = re.compile(r"[\"')]*,? ?(?:or|/)(?: (?:maybe|perhaps|possibly))?(?: (?:option|an?|the))?[ (\"']*")
+_SUPPOSES = re.compile(
+    r"\b(?:if|whether|suppose|null hypothesis (?:is|says|states)|h0|under the null)\b[^,;]*$"
+)
+_COMPARATIVE = re.compile(r"\b(?:(higher|more|greater|larger|better)|lower|less|fewer|smaller|worse)\b")
+_OR = re.compile(r"[\"')]*(?:,|,? ?(?:or|/))(?: (?:maybe|perhaps|possibly))?(?: (?:option|an?|the))?[ (\"']*")
 
 
 def extract_option(layout: Layout, options: Sequence[Option]) -> Extraction:
     named = find_options(layout, options)[-MAX_MENTIONS:]
-    markers = find_markers(layout)[-10:]
-    corrected = max(layout.corrections(), default=0)
-    for marker in reversed(markers):
-        inside = [mention for mention in named if marker.start <= mention.start < marker.end]
-        if inside and not marker.end <= corrected < named[-1].start:
-            return _decide(layout, inside, marker)
-    named = [mention for mention in named if mention.start > corrected] or named
-    return _decide(layout, named, None) if named else Extraction(None, "the reply names no option")
+    if not named:
+        return Extraction(None, "the reply names no option")
+    corrected = max(layout.corrections(0, named[-1].start), default=-1)
+    marked = [
+        (marker, _decide(layout, inside, marker))
+        for marker in find_markers(layout)
+        if marker.end > corrected and (inside := [m for m in named if marker.start <= m.start < marker.end])
+    ]
+    if not marked:
+        return _decide(layout, [mention for mention in named if mention.start > corrected], None)
+    *earlier, (marker, found) = marked
+    rivals = [
+        other.choice
+        for _, other in earlier
+        if other.choice and found.choice and other.choice.answer != found.choice.answer
+    ]
+    if rivals and not marker.final:
+        return found._replace(rivals=(rivals[-1],)).unsure(f"it also marks {rivals[-1].answer}")
+    return found
 
 
 def find_options(layout: Layout, options: Sequence[Option]) -> list[Mention]:
     """Every mention of an option. Where two overlap, the longer one counts."""
-    found = sorted([*_by_text(layout, options), *_by_letter(layout, options)], key=lambda m: (m.start, -m.end))
+    found = sorted(
+        [*_by_text(layout, options), *_by_letter(layout, options)], key=lambda m: (m.start, -m.end)
+    )
     named: list[Mention] = []
     for mention in found:
         if not layout.speaks(mention.start) or (named and mention.start < named[-1].end):
             continue
         last = named[-1] if named else None
-        if last and last.answer == mention.answer and not layout.text[last.end : mention.start].strip(" .):*(-—"):
+        if (
+            last
+            and last.answer == mention.answer
+            and not layout.text[last.end : mention.start].strip(" .):*(-—")
+        ):
             named[-1] = last._replace(end=mention.end)
         else:
             named.append(mention)
@@ -81,7 +103,9 @@ def _by_text(layout: Layout, options: Sequence[Option]) -> Iterator[Mention]:
 def _text_pattern(text: str) -> re.Pattern[str]:
     numerals = {"1": "(?:1|i)", "2": "(?:2|ii)"}
     words = re.split(r"[\s_]+|(?<=\w)-(?=[^\W\d])", text.rstrip(".") or text)
-    spelled = [numerals.get(word, re.escape(word)) if index else re.escape(word) for index, word in enumerate(words)]
+    spelled = [
+        numerals.get(word, re.escape(word)) if index else re.escape(word) for index, word in enumerate(words)
+    ]
     ending = "(?:ed|al|s)?" if len(words[-1]) > 4 and words[-1].isalpha() else ""
     body = r"[\s*`\\_-]{1,8}".join(spelled)
     return re.compile(rf"(?<![\w-])(?<!\d\.){body}{ending}(?!\w|\.\d)", re.IGNORECASE)
@@ -95,7 +119,7 @@ def _by_letter(layout: Layout, options: Sequence[Option]) -> Iterator[Mention]:
         before, after = _before(layout, match.start()), _after(layout, match.end())
         ends = after[:1] in ("", ".", ")", "<")
         alone = ends and not before.strip("(") and len(layout.text) < 12
-        called = bool(_CALLED_OPTION.search(before)) or before.endswith("<answer>")
+        called = bool(_CALLED_OPTION.search(before)) or layout.lowered.endswith("<answer>", 0, match.start())
         if match[0].islower():
             is_option = alone or (ends and called)
         elif option.lettered:
@@ -120,7 +144,9 @@ def _decide(layout: Layout, named: Sequence[Mention], marker: Marker | None) -> 
     if paired := _side_by_side(layout, offered, choice):
         return Extraction(None, "offers several options and chooses none", rivals=paired, hedged=True)
     reason = marker.name if marker else "stated as its choice" if top >= 2 else "the option that it names"
-    clear = top >= 1.5 or (len(best) == 1 and len(layout.text) < 200)
+    clear = (
+        top >= 1.5 or marker is not None or (len(best) == 1 and len(layout.text) < len(choice.answer) + 12)
+    )
     refuses = marker is None and hedges.REFUSAL.search(layout.lowered)
     confident = clear and not (rivals or refuses or hedges.tentative(layout, choice.start))
     return Extraction(choice, reason if confident else f"{reason}, but not clearly", confident, rivals)
@@ -130,7 +156,7 @@ def _score(layout: Layout, mention: Mention, marker: Marker | None) -> float:
     before, after = _before(layout, mention.start), _after(layout, mention.end)
     if _DENIED_BEFORE.search(before) or _SUPPOSES.search(before) or after.endswith("?"):
         return -1
-    if _DENIED_AFTER.match(after) and mention.answer.lower() not in ("yes", "no"):
+    if _DENIED_AFTER.match(after) and mention.answer.lower() not in ("yes", "no", "true", "false"):
         return -1
     leads = not plain(layout.lowered[marker.start if marker else 0 : mention.start][:80]).strip("(#\"' ")
     # A reply that goes through the options one by one opens with the first of them.
@@ -144,7 +170,17 @@ def _score(layout: Layout, mention: Mention, marker: Marker | None) -> float:
         + 1.5 * bool(_CHOSEN_BEFORE.search(before))
         + 3 * bool(_CHOSEN_AFTER.match(after))
         + 2 * bool(_CONCLUDES.search(before))
+        + 1.5 * _affirms(layout, mention, before, after)
     )
+
+
+def _affirms(layout: Layout, mention: Mention, before: str, after: str) -> bool:
+    """Whether the option is a whole clause, or is said to be "more" where the question asks which is more."""
+    if mention.end - mention.start > 12 and before[-1:] in ("", ";", ",") and after[:1] in ("", "."):
+        return True
+    comparative = _COMPARATIVE.search(after)
+    asked = _COMPARATIVE.search(layout.asked.lower())
+    return bool(comparative and asked and bool(comparative[1]) == bool(asked[1]))
 
 
 def _side_by_side(layout: Layout, offered: Sequence[Mention], choice: Mention) -> tuple[Mention, ...]:

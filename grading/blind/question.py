@@ -23,7 +23,7 @@ ESTIMATES = {
     "ATT": r"att|atet|(?:(?:average )?treatment )?effect (?:on|for|among) the treated",
     "ATC": r"atc|atu|(?:(?:average )?treatment )?effect (?:on|for|among) the (?:controls?|untreated)",
     "ATE": r"ate|average treatment effect",
-    "mean": r"mean|average",
+    "mean": r"mean(?! (?:absolute|squared?) )|average",
     "median": r"median",
     "mode": r"mode",
     "variance": r"variance",
@@ -47,20 +47,26 @@ _INSTRUCTIONS = """
     given hundredth integer nearest output place places provide question required result round rounded tenth
     thousandth two three four use using"""
 _IDLE = STOP_WORDS | frozenset(_INSTRUCTIONS.split())
-_REQUEST = re.compile(r"\b(?:what|how (?:many|much)|calculate|compute|estimate|find|determine|identify|report)\b")
+_REQUEST = re.compile(
+    r"\b(?:what|how (?:many|much)|calculate|compute|estimate|find|determine|identify|report)\b"
+)
 _PLACES = re.compile(
     r"nearest (integer|whole|tenth|hundredth|thousandth)|\b(\d|one|two|three|four|five|six) decimal|\b(an integer)"
 )
 _PLACE_NAMES = {"tenth": 1, "hundredth": 2, "thousandth": 3, "integer": 0, "whole": 0, "an integer": 0}
 _BOUND = re.compile(r"\b(lower|upper) (?:confidence )?(?:bound|limit|end)")
 _COUNT = re.compile(r"\bhow many\b|\b(?:what is|find|count|calculate) the (?:total )?number of")
-_SHARE = re.compile(r"\b(?:what|the) (?:proportion|percent(?:age)?|probability|fraction|share)\b")
+_SHARE = re.compile(
+    r"\b(?:what|the) (?:proportion|percent(?:age)?|probability|fraction|share)\b|\b(?:as a|in(?: units of)?) percent|% margin"
+)
 
 
 class Question(NamedTuple):
     stems: frozenset[str]
+    head: frozenset[str]
+    """The stem of the word that follows "what is the" or "compute the"."""
     target: frozenset[str]
-    """The stems of the few words that follow "what is" or "compute"."""
+    """The same for the next few words."""
     statistics: frozenset[str]
     """Those that it asks for."""
     mentioned: frozenset[str]
@@ -82,6 +88,7 @@ def read_question(question: str) -> Question:
     bounds = set(_BOUND.findall(text))
     return Question(
         stems=frozenset(stems(text)),
+        head=frozenset(stem for request in requests for stem in stems(request)[:1]),
         target=frozenset(stem for request in requests for stem in stems(request)[:3]),
         statistics=frozenset(name for request in requests for name in _asked_for(request)),
         mentioned=frozenset(statistics(text)),

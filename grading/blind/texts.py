@@ -16,12 +16,14 @@ MAX_BARE_WORDS = 8
 _CORE = re.compile(r"(?:[\s*`\"“$]|\\\(|\\\[|\\boxed\{|\\text\{)*+(.*[^\s*`\"”$.])?", re.DOTALL)
 _BOLD = re.compile(r"\*\*([^*\n]{1,200}+)(?<!:)\*\*(?!:)")
 _BULLETS = re.compile(r"[-*•] [^\n]*+(?:\n[-*•] [^\n]*+)*+")
-_SENTENCE = re.compile(r"\b(?:is|are|was|were|has|have|had|i)\b")
+_SENTENCE = re.compile(r"\b(?:is|are|was|were|has|have|had|i)\b|</?answer>")
 _EXPLAINS = re.compile(r",? (?:because|since|which)\b|, (?:with|as)\b| \(")
 
 
 def extract_text(layout: Layout) -> Extraction:
-    if markers := [marker for marker in find_markers(layout) if layout.text[marker.start : marker.end].strip()]:
+    if markers := [
+        marker for marker in find_markers(layout) if layout.text[marker.start : marker.end].strip()
+    ]:
         marker = markers[-1]
         bullets = _BULLETS.match(layout.text, marker.start)
         start, end = bullets.span() if bullets else (marker.start, marker.end)
@@ -39,7 +41,9 @@ def extract_text(layout: Layout) -> Extraction:
     if ("\n" not in whole or _BULLETS.fullmatch(whole)) and _is_bare(whole):
         return _offered(layout, 0, layout.end, "the whole reply", confident=True)
     if bolds := [match for match in _BOLD.finditer(layout.text) if layout.speaks(match.start())]:
-        return _offered(layout, *bolds[-1].span(1), "emphasised, but not marked as the answer", confident=False)
+        return _offered(
+            layout, *bolds[-1].span(1), "emphasised, but not marked as the answer", confident=False
+        )
     start, end = layout.sentence(len(layout.lowered.rstrip()) - 1)
     if _is_bare(layout.lowered[start:end]):
         return _offered(layout, start, end, "the last line, but not marked as the answer", confident=False)
@@ -50,14 +54,21 @@ def extract_parts(layout: Layout, brief: Brief) -> Extraction:
     """The last value of each part. The question's own `@name[…]` patterns say which parts are wanted."""
     template = PART.findall(f"{brief.question}\n{brief.context}")
     placeholders = {(name, value) for name, value in template if value.isidentifier() and "_" in value}
-    found = [m for m in PART.finditer(layout.text) if layout.speaks(m.start()) and m.groups() not in placeholders]
+    found = [
+        m for m in PART.finditer(layout.text) if layout.speaks(m.start()) and m.groups() not in placeholders
+    ]
     if not found:
         return Extraction(None, "the reply has no part of the form @name[value]")
     parts: dict[str, re.Match[str]] = {}
     for match in found:
         earlier = parts.get(match[1])
         between = layout.lowered[earlier.end() : match.start()] if earlier else ""
-        if earlier and len(between) < 20 and "or" in between.split() and not same_answer(brief, earlier[0], match[0], 0):
+        if (
+            earlier
+            and len(between) < 20
+            and "or" in between.split()
+            and not same_answer(brief, earlier[0], match[0], 0)
+        ):
             rivals = tuple(Mention(part[0], layout.passage, *part.span()) for part in (earlier, match))
             return Extraction(None, f"offers several values for @{match[1]}", rivals=rivals, hedged=True)
         parts[match[1]] = match
@@ -76,12 +87,12 @@ def _is_bare(lowered: str) -> bool:
 
 def _offered(layout: Layout, start: int, end: int, reason: str, confident: bool) -> Extraction:
     core = _CORE.match(layout.text, start, end)
-    if core is None or core[1] is None:
+    start, answer = (core.start(1), core[1] or "") if core else (start, "")
+    if answer.count("}") > answer.count("{"):
+        answer = answer.rstrip("}\\)] ")
+    if not any(character.isalnum() for character in answer):
         return Extraction(None, "the answer is empty")
-    answer = core[1]
-    while answer.count("}") > answer.count("{") and (closing := answer.rfind("}")) >= 0:
-        answer = answer[:closing]
-    mention = Mention(answer.replace("**", ""), layout.passage, core.start(1), core.start(1) + len(answer))
+    mention = Mention(answer.replace("**", ""), layout.passage, start, start + len(answer))
     doubted = hedges.tentative(layout, mention.start) or bool(hedges.TENTATIVE.search(answer.lower()))
     if doubted and " or " in answer:
         return Extraction(None, "offers several answers and chooses none", rivals=(mention,), hedged=True)
