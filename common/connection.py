@@ -47,18 +47,19 @@ class Connection:
 
     async def call(self, *command: Any) -> Any:
         """Send a command, again if need be. So every command and script must be safe to repeat."""
-        deadline = time.monotonic() + self.patience
+        began = time.monotonic()
         while True:
             try:
                 reply = await self.redis.execute_command(*command)  # type: ignore[no-untyped-call]
             except (*_AWAY, exceptions.ResponseError) as error:
                 trouble = self._trouble(error)
-                if time.monotonic() >= deadline:
+                waited = time.monotonic() - began
+                if waited >= self.patience:
                     raise StoreUnavailable(f"{trouble} What it has stored is kept.") from None
-                if not self._away:
+                if waited > 2 and not self._away:
                     log.warning("%s Waiting for it.", trouble)
-                self._away = True
-                await asyncio.sleep(0.25)
+                    self._away = True
+                await asyncio.sleep(min(0.02 + waited / 2, 0.25))
             else:
                 self._away = False
                 return reply

@@ -81,6 +81,7 @@ class Step(Record):
     """The reply with its code, less the model's reasoning."""
     reasoning: str = ""
     finish_reason: str = "stop"
+    """As the server gave it, or `late` for a reply that came after the task's deadline and does not count."""
     code: str | None = None
     output: str | None = None
     """What the code printed, and its last expression. None if no code has run."""

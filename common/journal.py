@@ -50,7 +50,7 @@ class Journal:
     @property
     def usage(self) -> dict[str, Usage]:
         return merge_usage(
-            self.imported_usage, *({reply.role: reply.usage} for reply in self.replies.values())
+            self.imported_usage, *({str(reply.role): reply.usage} for reply in self.replies.values())
         )
 
     def ordered_steps(self) -> tuple[Step, ...]:

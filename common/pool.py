@@ -126,6 +126,7 @@ class PoolWorker(Worker):
         jobs = dict(self._jobs)
         report = WorkerStatus(
             id=self.id,
+            pid=os.getpid(),
             pool=self._handler.pool,
             slots=self._settings.concurrency,
             jobs=tuple(job.status() for job in jobs.values()),
@@ -234,8 +235,8 @@ class PoolWorker(Worker):
             del self._jobs[job.token]
             self._slot_freed.set()
 
-    async def _work(self, context: dict[Any, Any], /, *_: Any, **__: Any) -> None:
-        job = self._jobs[context["job_id"]]
+    async def _work(self, ctx: dict[Any, Any], *_: Any, **__: Any) -> None:
+        job = self._jobs[ctx["job_id"]]
         try:
             await self._handler.handle(job)
         except Decline as reason:

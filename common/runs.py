@@ -1,6 +1,6 @@
 """A run: tasks × variants × repeats, with all that gives its episodes their meaning."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -15,8 +15,15 @@ class ModelSpec(ModelSettings):
     id: str
     base_url: str
 
+    def meaning(self) -> dict[str, Any]:
+        """What shapes the replies, as against where the model is served, how fast, and at what price."""
+        incidental = {"base_url", "query", "rpm", "tpm", "max_concurrency", "price"}
+        return self.model_dump(exclude=incidental, exclude_defaults=True)
+
     def cost(self, prompt: int, completion: int) -> float | None:
-        return self.price and (prompt * self.price.input + completion * self.price.output) / 1e6
+        if self.price is None:
+            return None
+        return (prompt * self.price.input + completion * self.price.output) / 1e6
 
 
 class Variant(Record):
@@ -52,6 +59,8 @@ class Run(Record):
     """The first agent worker's packages, with the weakest confinement of any worker."""
     usage: dict[str, Usage] = Field(default_factory=dict)
     """All that was paid for, by role."""
+    anonymous: bool = False
+    """Hosts, paths and reviewers' names have been taken out."""
 
     @property
     def rules(self) -> GradingRules:

@@ -25,7 +25,7 @@ _INSTALL = {
 
 def engines() -> dict[str, str]:
     """The server programs on this machine by engine, the preferred one first."""
-    found = {}
+    found: dict[str, str] = {}
     for name in _INSTALL:
         if program := shutil.which(f"{name}-server"):
             # Some systems link the one name to the other program.

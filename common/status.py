@@ -25,6 +25,7 @@ class JobStatus(Record):
 
 class WorkerStatus(Record):
     id: str
+    pid: int
     pool: Pool
     slots: int
     jobs: tuple[JobStatus, ...] = ()

@@ -35,9 +35,7 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def check_run_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,99}", name):
-        raise InputError(
-            f"{name!r} cannot name a run: use up to 100 letters, digits, dots, dashes and underscores."
-        )
+        raise InputError(f"{name!r} cannot name a run: use up to 100 letters, digits, `.`, `-` and `_`.")
     return name
 
 
@@ -83,7 +81,7 @@ class Store:
         raise NoSuchRun(f"There is no run named {name!r} in the store. {hint}")
 
     async def save_run(self, run: Run) -> None:
-        """Create the run or change its settings. Its `usage` and `sandbox` count only if the store has none."""
+        """Create the run or change its settings. Its `usage` and `sandbox` count only at first."""
         fields = {
             "run": run.model_dump_json(exclude={"usage", "sandbox"}),
             "revision": uuid.uuid4().hex,

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.model import ScriptedModel
+from tests.support.processes import RedisServer, Workspace
+
 
 @pytest.fixture(scope="session")
 def shared():
@@ -10,3 +13,33 @@ def shared():
     if not (path := os.environ.get("GRADEQ_TEST_DATA")):
         pytest.skip("set GRADEQ_TEST_DATA to the folder that holds qrdata/ and grading/")
     return Path(path).resolve()
+
+
+@pytest.fixture
+def model():
+    scripted = ScriptedModel()
+    yield scripted
+    scripted.close()
+
+
+@pytest.fixture
+def redis_server(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    """An empty folder in which commands use their private Redis."""
+    workspace = Workspace(tmp_path)
+    yield workspace
+    workspace.close()
+
+
+@pytest.fixture
+def cluster(tmp_path, redis_server):
+    """An empty folder in which commands use `redis_server`."""
+    workspace = Workspace(tmp_path, redis_server.url)
+    yield workspace
+    workspace.close()

@@ -46,7 +46,7 @@ class ModelClient:
     async def _persist(
         self, job: Job, role: Role, spec: ModelSpec, messages: Messages, seed: int, key: str
     ) -> None:
-        """A failure counts against the episode only if the model has answered others since the last one."""
+        """A failure counts against the episode only if the model answers other calls meanwhile."""
         first_failure = last_failure = None
         own_failures = 0
         for attempt in itertools.count():
@@ -78,7 +78,7 @@ class ModelClient:
     async def _attempt(
         self, job: Job, role: Role, spec: ModelSpec, messages: Messages, seed: int, key: str
     ) -> tuple[CallFailed, float] | None:
-        """None if the reply is now in the journal. Else the failure, and how long the model has been silent."""
+        """None if the reply is now in the journal. Else the failure, and the model's seconds of silence."""
         longest = self._longest.get(spec.id, _FIRST_GUESS_OF_COMPLETION)
         grant = await self.limiter.acquire(job, spec, estimate_tokens(messages), spec.max_tokens or longest)
         with job.paying_for_a_call(), job.waiting_for(f"the {role}'s reply"):

@@ -64,7 +64,7 @@ class Endpoints:
         self._refused: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
         """Parameters that a model is known to reject."""
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         for client in self._clients.values():
             await client.close()
 
@@ -172,7 +172,7 @@ class Endpoints:
 
     def _key_advice(self, base_url: str) -> str:
         if not (name := self._key_names.get(base_url)):
-            return "No key was sent: give the worker OPENAI_API_KEY with --base-url, or a [[worker.endpoints]] table."
+            return "No key was sent: give the worker --base-url, or a [[worker.endpoints]] table."
         return f"Check the key in {name}." if os.environ.get(name) else f"No key was sent: {name} is not set."
 
     def _scrub(self, text: str) -> str:

@@ -20,7 +20,8 @@ Kind = Literal[
 
 _NO_MONEY = re.compile("insufficient_quota|credit_balance_exhausted|billing_not_active|spend_limit_exceeded")
 _TOO_LONG = re.compile(
-    "context_length_exceeded|maximum context length|context (window|size)|prompt is too long|maximum model length"
+    "context_length_exceeded|maximum context length|context (window|size)"
+    "|prompt is too long|maximum model length"
 )
 _FILTERED = re.compile("content_filter|content_policy|invalid_prompt")
 _NO_MODEL = re.compile(

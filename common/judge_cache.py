@@ -1,0 +1,24 @@
+"""The judge's valid replies, kept by the content of their requests so that none is paid for twice."""
+
+from collections.abc import Mapping
+
+from common.connection import Connection
+from common.records import digest
+from common.replies import Message
+from common.runs import ModelSpec
+
+_KEEP_SECONDS = 30 * 86400
+
+
+def request_hash(judge: ModelSpec, messages: list[Message], attempt: int) -> str:
+    return digest(judge.meaning(), judge.base_url, messages, attempt)
+
+
+async def recall(connection: Connection, request: str) -> str | None:
+    reply: bytes | None = await connection.call("GET", f"gq:verdict:{request}")
+    return None if reply is None else reply.decode()
+
+
+async def remember(connection: Connection, replies: Mapping[str, str]) -> None:
+    for request, reply in replies.items():
+        await connection.call("SET", f"gq:verdict:{request}", reply, "EX", _KEEP_SECONDS)

@@ -1,0 +1,40 @@
+"""One tiny call to a model, so that a wrong key or name is found before anything is queued."""
+
+import asyncio
+from collections.abc import Iterable
+
+from common.model.endpoints import PING, Endpoints
+from common.model.failures import CallFailed
+from common.runs import ModelSpec
+
+_ATTEMPTS = 3
+_PATIENCE = 8
+
+
+async def model_problems(endpoints: Endpoints, specs: Iterable[ModelSpec]) -> list[str]:
+    distinct = {(spec.id, spec.base_url): spec for spec in specs}
+    found = await asyncio.gather(*(model_problem(endpoints, spec) for spec in distinct.values()))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+async def model_problem(endpoints: Endpoints, spec: ModelSpec) -> str | None:
+    """A server that is slow, busy or flaky passes: the workers know how to wait for it."""
+    if reason := await endpoints.unreachable(spec):
+        return f"Model {spec.id}: {reason} Check the base URL, and that the server is up."
+    failures = []
+    for _ in range(_ATTEMPTS):
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                await endpoints.chat(spec.replace(max_tokens=16), "programmer", PING, 0)
+        except CallFailed as failure:
+            if failure.kind == "account":
+                return str(failure)
+            if failure.kind in ("transient", "unreachable"):
+                failures.append(failure)
+                continue
+        except TimeoutError:
+            pass
+        return None
+    # Not a passing fault: a bad certificate, or a web page where the API should be.
+    lasting = all("SSL" in str(failure) or "did not answer in JSON" in str(failure) for failure in failures)
+    return f"{failures[-1]} Check the base URL." if lasting else None

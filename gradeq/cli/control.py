@@ -1,0 +1,94 @@
+"""Commands that steer a run."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from gradeq.cli import options
+from gradeq.cli.options import Redis, RunName, command
+
+
+@command()
+async def pause(run: RunName, redis: Redis = None) -> None:
+    """Stop spending on a run, and give its slots to others. Nothing that was paid for is lost."""
+    from common import control
+    from gradeq.connect import connect
+
+    async with connect(redis) as store:
+        await store.run(run)
+        await control.pause(store, run)
+    print(f"Paused {run}.")
+
+
+@command(options.LIMITS)
+async def resume(run: RunName, redis: Redis = None, **limits: Any) -> None:
+    """Let a paused run go on, with new rates or caps if you give them."""
+    from common import control
+    from gradeq.config import load_config
+    from gradeq.connect import connect
+    from gradeq.display import warn_of_obstacles
+    from producer.plan import amend
+
+    changes = load_config(None, limits).given
+    async with connect(redis) as store:
+        await control.resume(store, amend(await store.run(run), changes))
+        print(f"Resumed {run}.")
+        await warn_of_obstacles(store, run)
+
+
+@command()
+async def cancel(run: RunName, redis: Redis = None) -> None:
+    """End a run's unfinished episodes. Finished ones are kept."""
+    from common import control
+    from gradeq.connect import connect
+    from gradeq.terminal import counted
+
+    async with connect(redis) as store:
+        await store.run(run)
+        print(f"Cancelled {counted(await control.cancel(store, run), 'episode')} of {run}.")
+
+
+@command()
+async def retry(
+    run: RunName,
+    cancelled: Annotated[bool, typer.Option("--cancelled", help="The cancelled episodes too.")] = False,
+    redis: Redis = None,
+) -> None:
+    """Queue a run's `error` and `ungraded` episodes again."""
+    from common import control
+    from gradeq.connect import connect
+    from gradeq.display import warn_of_obstacles
+    from gradeq.terminal import counted
+
+    async with connect(redis) as store:
+        await store.run(run)
+        print(
+            f"Queued {counted(await control.retry(store, run, cancelled=cancelled), 'episode')} of "
+            f"{run} again."
+        )
+        await warn_of_obstacles(store, run)
+
+
+@command()
+async def delete(
+    run: RunName,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    redis: Redis = None,
+) -> None:
+    """Remove a finished or cancelled run from the store, labels included. Its folder is left alone."""
+    from common import control
+    from common.errors import InputError
+    from common.status import cluster_status
+    from gradeq.connect import connect
+
+    async with connect(redis) as store:
+        found = (await cluster_status(store, run)).runs[0]
+        if found.state == "running" and not yes:
+            raise InputError(f"Run {run} is still running. Cancel it first, or pass --yes.")
+        if sys.stdin.isatty() and not yes:
+            typer.confirm(
+                f"Delete {run} and its {found.total:,} episodes from the store?", abort=True, err=True
+            )
+        await control.delete(store, run)
+    print(f"Deleted {run}.")

@@ -1,0 +1,65 @@
+"""Commands that move things between the store and folders."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gradeq.cli.options import Out, Redis, RunName, command
+
+
+@command()
+async def export(
+    run: RunName,
+    out: Out = None,
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave out hosts, paths and reviewers' names.")
+    ] = False,
+    redis: Redis = None,
+) -> None:
+    """Write a run's folder as the run stands now."""
+    from gradeq.connect import connect
+    from gradeq.export import export_run
+
+    async with connect(redis) as store:
+        folder, _ = await export_run(store, run, out, anonymous=anonymous)
+    print(folder)
+
+
+@command()
+async def import_(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR|ZIP", help="The data files, to run more code.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="RUN", help="Default: the name that it had.")] = None,
+    redis: Redis = None,
+) -> None:
+    """Put a run folder into the store, and print the run's name."""
+    from gradeq.connect import connect
+    from gradeq.folder import RunFolder
+    from gradeq.restore import import_run
+    from gradeq.terminal import counted, say
+
+    source = RunFolder(folder)
+    async with connect(redis) as store:
+        name, added = await import_run(store, source, name, data)
+    say(f"Imported {counted(added, 'episode')}.")
+    print(name)
+
+
+def prompts(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write the built-in prompts to a folder, to edit and pass to `--prompts`."""
+    from common.errors import InputError
+    from common.prompts import load_prompts
+
+    files = {folder / f"{name}.md": text for name, text in load_prompts().items()}
+    if taken := [file for file in files if file.exists()]:
+        raise InputError(f"{taken[0]} exists. Choose an empty folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, text in files.items():
+            file.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    print(folder)

@@ -1,0 +1,120 @@
+"""Options that several commands share."""
+
+import inspect
+from collections.abc import Callable, Coroutine, Mapping
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.", show_default=False)]
+Redis = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL", help="The Redis server. Default: GRADEQ_REDIS_URL, else a private one in GRADEQ_HOME."
+    ),
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder. Default: runs/RUN.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings. Flags beat them.")]
+
+
+def _group(panel: str, **options: tuple[Any, str, str]) -> dict[str, Any]:
+    """Options by setting: the type, the value's name (for a switch, its spelling) and the help."""
+
+    def declared(kind: Any, value: str, text: str) -> Any:
+        spelling, metavar = ((value,), None) if kind is bool else ((), value)
+        option = typer.Option(
+            *spelling, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+        )
+        return Annotated[kind | None, option]
+
+    return {name: declared(*option) for name, option in options.items()}
+
+
+TASKS = _group(
+    "Tasks",
+    data=(str, "DIR|ZIP", "Where the data files are. Default: beside the task file."),
+    type=(str, "TYPE", "Only tasks of this type: numerical, multiple_choice, text, list or parts."),
+    skip_missing=(bool, "--skip-missing", "Leave out tasks whose data files are missing."),
+    limit=(int, "N", "Only the first N tasks."),
+    sample=(int, "N", "Only N tasks, drawn by the seed."),
+)
+ENDPOINT = _group("Models", base_url=(str, "URL", "Any OpenAI-compatible server. OPENAI_API_KEY goes to it."))
+MATRIX = _group(
+    "Models",
+    model=(list[str], "M", "A model to evaluate: a name, or an alias of the config file. Repeatable."),
+    inspector_model=(str, "M", "Advises on errors. Default: each variant's own model."),
+    prompts=(str, "DIR", "Prompts that replace the built-in ones. See `gradeq prompts`."),
+) | _group(
+    "Matrix",
+    repeats=(int, "N", "Episodes for each task and variant. Default: 1."),
+    seed=(int, "S", "The run's seed. Default: 0."),
+    nudge=(list[str], "a|b|off", "Nudge with the question (a), without it (b), or never. Repeatable."),
+    timeout=(float, "S", "Seconds for an episode, less waits for limits and retries. Default: 300."),
+    count_model_time=(
+        bool,
+        "--count-model-time/--no-model-time",
+        "Whether the model's time counts. Default: it does.",
+    ),
+    max_steps=(int, "N", "Model replies for an episode. Default: 20."),
+)
+GRADING = _group(
+    "Grading",
+    protocol=(str, "blind|paper", "How the answer is chosen. Default: blind."),
+    rtol=(float, "X", "The relative tolerance. Default: 0.03."),
+    judge_model=(str, "M", "Reads the answer where the extractor cannot."),
+    llm_consistency=(
+        bool,
+        "--llm-consistency",
+        "Also ask the judge if prose and output agree. Decides nothing.",
+    ),
+)
+LIMITS = _group(
+    "Limits",
+    rpm=(float, "N", "Requests a minute for each endpoint and model, over all workers. Default: learned."),
+    tpm=(float, "N", "Tokens a minute, likewise."),
+    max_cost=(float, "USD", "Pause the run at this cost."),
+    max_tokens_total=(int, "N", "Pause the run at this many tokens."),
+)
+WORKER = _group(
+    "Workers",
+    concurrency=(int, "N", "Episodes that a worker holds at once. Default: 128."),
+    python=(Path, "PATH", "The Python environment for agent code. Default: gradeq's own."),
+    sandbox=(str, "confined|none", "`none` runs agent code with your own rights."),
+    any_packages=(
+        bool,
+        "--any-packages",
+        "Take runs that began with other versions of the sandbox's packages.",
+    ),
+)
+
+Command = Callable[..., Coroutine[Any, Any, int | None]]
+
+
+def command(*groups: Mapping[str, Any]) -> Callable[[Command], Callable[..., None]]:
+    """Make a coroutine a command. It gets the groups' options as `**flags`, and may return an exit status."""
+
+    def decorate(work: Command) -> Callable[..., None]:
+        @wraps(work)
+        def invoke(**arguments: Any) -> None:
+            import asyncio
+
+            try:
+                status = asyncio.run(work(**arguments))
+            except KeyboardInterrupt:
+                status = 130
+            raise typer.Exit(status or 0)
+
+        own = [each for each in inspect.signature(work).parameters.values() if each.kind != each.VAR_KEYWORD]
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+            for group in groups
+            for name, kind in group.items()
+        ]
+        invoke.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        invoke.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+        return invoke
+
+    return decorate

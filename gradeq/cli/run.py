@@ -1,0 +1,84 @@
+"""Commands that put work on the queues, and wait for it."""
+
+from typing import Annotated, Any
+
+import typer
+
+from gradeq.cli import options
+from gradeq.cli.options import ConfigFile, Out, Redis, RunName, command
+
+Tasks = Annotated[
+    str | None,
+    typer.Argument(metavar="TASKS", help="A task file, `qrdata` or `dsgym-qrdata`.", show_default=False),
+]
+Name = Annotated[
+    str | None, typer.Option(metavar="RUN", help="The run's name. The same name again resumes it.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the matrix and a rough cost, and stop.")]
+_RUN_OPTIONS = (options.TASKS, options.MATRIX, options.ENDPOINT, options.GRADING, options.LIMITS)
+
+
+@command()
+async def demo(out: Out = None, redis: Redis = None) -> int:
+    """Run the bundled tasks with a scripted model. It needs no key."""
+    from gradeq.demo import run_demo
+
+    return await run_demo(out, redis)
+
+
+@command(*_RUN_OPTIONS, options.WORKER)
+async def run(
+    tasks: Tasks = None,
+    name: Name = None,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    out: Out = None,
+    redis: Redis = None,
+    **flags: Any,
+) -> int:
+    """Queue the tasks, start local workers, show progress and write the run folder."""
+    from gradeq import launch
+    from gradeq.config import load_config
+
+    settings = load_config(config, flags | {"tasks": tasks, "name": name})
+    return launch.print_plan(settings) if dry_run else await launch.run(settings, out, redis)
+
+
+@command(*_RUN_OPTIONS)
+async def submit(
+    tasks: Tasks = None,
+    name: Name = None,
+    config: ConfigFile = None,
+    dry_run: DryRun = False,
+    redis: Redis = None,
+    **flags: Any,
+) -> int:
+    """Queue the tasks for workers that run elsewhere, and print the run's name."""
+    from gradeq import launch
+    from gradeq.config import load_config
+
+    settings = load_config(config, flags | {"tasks": tasks, "name": name})
+    return launch.print_plan(settings) if dry_run else await launch.submit_only(settings, redis)
+
+
+@command()
+async def wait(run: RunName, out: Out = None, redis: Redis = None) -> int:
+    """Wait until a run is done or paused, then write its folder."""
+    from gradeq.connect import LONG_PATIENCE, connect
+    from gradeq.export import folder_for
+    from gradeq.follow import follow
+
+    async with connect(redis, LONG_PATIENCE) as store:
+        await store.run(run)
+        return await follow(store, run, folder_for(run, out))
+
+
+@command(options.GRADING, options.ENDPOINT, options.LIMITS)
+async def regrade(
+    run: RunName, config: ConfigFile = None, out: Out = None, redis: Redis = None, **flags: Any
+) -> int:
+    """Grade a run's transcripts again, by another protocol, tolerance or judge. Earlier grades are kept."""
+    from gradeq import launch
+    from gradeq.config import load_config
+
+    return await launch.regrade(run, load_config(config, flags), out, redis)

@@ -1,0 +1,85 @@
+"""Settings from flags, the config file and the environment, in that order of precedence."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from common.errors import InputError, explain
+from common.records import Record
+from common.settings import OPENAI_URL, EndpointSettings, RunSettings, WorkerSettings
+
+R = TypeVar("R", bound=Record)
+_PATHS = ("tasks", "data", "prompts")
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str | None
+    run: RunSettings
+    worker: WorkerSettings
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The run settings that the user set, as against defaults."""
+        return {field: getattr(self.run, field) for field in self.run.model_fields_set}
+
+
+def load_config(file: Path | None, flags: Mapping[str, Any]) -> Config:
+    """`flags` holds run and worker settings by name. One that is None or empty was not given."""
+    run = _read(file) if file else {}
+    worker, name = run.pop("worker", {}), run.pop("name", None)
+    if file:
+        _validate(RunSettings, run, f"{file}: ")
+        _validate(WorkerSettings, worker, f"{file}: worker.")
+        run = _anchored(run, file.parent)
+    given = {field: value for field, value in flags.items() if value is not None and value != []}
+    run |= _anchored({field: given[field] for field in given.keys() & RunSettings.model_fields}, Path())
+    worker |= {field: given[field] for field in given.keys() & WorkerSettings.model_fields}
+    if "base_url" not in run and os.environ.get("OPENAI_BASE_URL"):
+        run["base_url"] = os.environ["OPENAI_BASE_URL"]
+    settings = _validate(RunSettings, run, "")
+    name = given.get("name", name)
+    return Config(
+        name and str(name), settings, _with_default_key(_validate(WorkerSettings, worker, ""), settings)
+    )
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        found = tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the config file {file}: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"{file} is not TOML in UTF-8: {error}") from None
+    return {field.replace("-", "_"): value for field, value in found.items()}
+
+
+def _validate(kind: type[R], fields: object, where: str) -> R:
+    try:
+        return kind.model_validate(fields, extra="forbid")
+    except ValidationError as error:
+        raise InputError(f"{where}{explain(error)}.") from None
+
+
+def _anchored(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Paths made absolute, so that the run's own config.toml works from anywhere."""
+    paths = {field: folder / Path(fields[field]).expanduser() for field in _PATHS if fields.get(field)}
+    if "tasks" in paths and not paths["tasks"].suffix and not paths["tasks"].is_file():
+        del paths["tasks"]  # The name of a benchmark.
+    return fields | {field: os.path.abspath(path) for field, path in paths.items()}  # noqa: PTH100
+
+
+def _with_default_key(worker: WorkerSettings, run: RunSettings) -> WorkerSettings:
+    """OPENAI_API_KEY goes to the base URL that this process was given, and to no other."""
+    base_url = run.base_url or OPENAI_URL
+    if any(endpoint.base_url == base_url for endpoint in worker.endpoints):
+        return worker
+    scopes = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
+    headers = {header: os.environ[name] for header, name in scopes.items() if os.environ.get(name)}
+    default = EndpointSettings(base_url=base_url, key_env="OPENAI_API_KEY", headers=headers)
+    return worker.replace(endpoints=(*worker.endpoints, default))

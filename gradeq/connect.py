@@ -1,0 +1,34 @@
+"""Find the store: the server that the user names, or the private one in GRADEQ_HOME."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+
+from common.connection import open_connection
+from common.server import private_server
+from common.store import Store
+
+LONG_PATIENCE = 600
+"""Seconds for which workers, and commands that follow a run, wait for a Redis that has gone away."""
+
+
+def home() -> Path:
+    return Path(os.environ.get("GRADEQ_HOME") or ".gradeq").expanduser()
+
+
+def redis_url(flag: str | None) -> str | None:
+    return flag or os.environ.get("GRADEQ_REDIS_URL") or None
+
+
+def has_store(redis: str | None) -> bool:
+    """Whether there is a store to look in, short of making an empty one."""
+    return bool(redis_url(redis)) or (home() / "redis").is_dir()
+
+
+@asynccontextmanager
+async def connect(redis: str | None, patience: float = 30) -> AsyncIterator[Store]:
+    with ExitStack() as stack:
+        url = redis_url(redis) or stack.enter_context(private_server(home()))
+        async with open_connection(url, patience) as connection:
+            yield Store(connection)

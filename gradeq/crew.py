@@ -1,0 +1,87 @@
+"""The worker processes that a command starts for its own run."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from collections.abc import AsyncIterator, Sequence
+
+from common.errors import GradeqError, InputError
+from common.settings import WorkerSettings
+from common.status import Pool, cluster_status
+from common.store import Store
+
+_RESTARTS = 20
+_START_SECONDS = 300
+
+
+class Crew:
+    def __init__(self, run: str, settings: WorkerSettings, redis: str | None) -> None:
+        self._run, self._settings, self._redis = run, settings, redis
+        self._processes: list[tuple[Pool, asyncio.subprocess.Process]] = []
+        self._restarts = 0
+
+    async def start(self, pool: Pool) -> None:
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "gradeq", "worker", pool, "--for-run", self._run),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=sys.stderr,
+            env=os.environ | ({"GRADEQ_REDIS_URL": self._redis} if self._redis else {}),
+            # Ctrl-C is for the command, which then stops its workers in good order.
+            start_new_session=True,
+        )
+        assert process.stdin
+        process.stdin.write(self._settings.model_dump_json().encode() + b"\n")
+        self._processes.append((pool, process))
+
+    async def until_ready(self, store: Store) -> None:
+        """Wait for each worker's first heartbeat, so that one that cannot start is found before queueing."""
+        for _ in range(_START_SECONDS * 10):
+            await self.keep_up()
+            beating = {
+                worker.pid for worker in (await cluster_status(store)).workers if worker.only == self._run
+            }
+            if all(process.pid in beating for _, process in self._processes):
+                return
+            await asyncio.sleep(0.1)
+        raise GradeqError(f"The workers did not start within {_START_SECONDS} s.")
+
+    async def keep_up(self) -> None:
+        """Replace a worker that has died, unless it ended with a message of its own."""
+        for pool, process in [member for member in self._processes if member[1].returncode is not None]:
+            self._processes.remove((pool, process))
+            self._restarts += 1
+            if process.returncode == InputError.exit_status:
+                raise InputError(f"The {pool} worker could not start.")
+            if process.returncode == GradeqError.exit_status or self._restarts > _RESTARTS:
+                raise GradeqError(f"The {pool} worker stopped. Finished episodes are kept.")
+            await self.start(pool)
+
+    async def stop(self) -> None:
+        processes = [process for _, process in self._processes]
+        try:
+            for process in processes:
+                assert process.stdin
+                process.stdin.close()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(self._settings.reply_grace_seconds + 15):
+                    await asyncio.gather(*(process.wait() for process in processes))
+        finally:
+            for process in processes:
+                if process.returncode is None:
+                    process.kill()
+                    await process.wait()
+
+
+@contextlib.asynccontextmanager
+async def local_workers(
+    run: str, pools: Sequence[Pool], settings: WorkerSettings, redis: str | None
+) -> AsyncIterator[Crew]:
+    """One worker for each entry of `pools`. On the way out they hand back what they hold."""
+    crew = Crew(run, settings, redis)
+    try:
+        for pool in pools:
+            await crew.start(pool)
+        yield crew
+    finally:
+        await crew.stop()

@@ -1,0 +1,148 @@
+"""Follow a run to its end, write its folder, and say how it went."""
+
+import asyncio
+import signal
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from common.status import RunStatus, cluster_status
+from common.store import Store
+from gradeq.crew import Crew
+from gradeq.export import export_run
+from gradeq.terminal import counted, dollars, err, out, print_table, say, warn
+
+INTERRUPTED = 130
+_LINE_EVERY = 15
+_GIVE_UP_AFTER = 15
+
+
+async def follow(store: Store, name: str, out_dir: Path | None, crew: Crew | None = None) -> int:
+    """Returns the exit status. The folder is written however the run ends."""
+    interrupted = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(stop, interrupted.set)
+    try:
+        await _watch(store, name, crew, interrupted)
+    finally:
+        loop.remove_signal_handler(signal.SIGTERM)
+        loop.remove_signal_handler(signal.SIGINT)
+    if interrupted.is_set() and not crew:
+        say("Stopped waiting. The run goes on.")
+        return INTERRUPTED
+    if interrupted.is_set():
+        say("Stopping: waiting for replies that are already paid for. Ctrl-C again stops at once.")
+    if crew:
+        await crew.stop()
+    folder, summary = await export_run(store, name, out_dir)
+    print_summary(summary)
+    complete = _explain((await cluster_status(store, name)).runs[0])
+    out.print(str(folder))
+    return INTERRUPTED if interrupted.is_set() else 0 if complete else 1
+
+
+async def _watch(store: Store, name: str, crew: Crew | None, interrupted: asyncio.Event) -> None:
+    columns = (
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    last_line = last_unblocked = time.monotonic()
+    told: set[str] = set()
+    with Progress(
+        *columns, console=err, transient=True, auto_refresh=False, disable=not err.is_terminal
+    ) as bar:
+        line = bar.add_task("")
+        while not interrupted.is_set():
+            cluster = await cluster_status(store, name)
+            run, now = cluster.runs[0], time.monotonic()
+            if run.state != "running":
+                return
+            bar.update(
+                line, completed=run.finished, total=run.total, description=progress_words(run), refresh=True
+            )
+            if not err.is_terminal and now - last_line > _LINE_EVERY:
+                last_line = now
+                say(f"{run.finished:,}/{run.total:,} finished; {progress_words(run)}")
+            obstacles = cluster.obstacles(run)
+            last_unblocked = last_unblocked if obstacles else now
+            if now - last_unblocked > 3:
+                for obstacle in set(obstacles) - told:
+                    told.add(obstacle)
+                    warn(obstacle)
+            if crew:
+                await crew.keep_up()
+                if now - last_unblocked > _GIVE_UP_AFTER and not run.counts["running"]:
+                    return
+            await asyncio.sleep(0.25)
+
+
+def progress_words(run: RunStatus) -> str:
+    shown = {status: run.counts[status] for status in ("running", "grading", "error", "ungraded")}
+    words = [
+        f"{count:,} {status}" for status, count in (shown | {"verifying": run.verifying}).items() if count
+    ]
+    spent = f"{run.spent.total:,} tokens" if run.spent.cost is None else dollars(run.spent.cost)
+    return ", ".join([*words, spent])
+
+
+def print_summary(summary: Mapping[str, Any]) -> None:
+    def row(variant: Mapping[str, Any]) -> list[object]:
+        accuracy, low, high = variant["accuracy"], variant["ci_low"], variant["ci_high"]
+        outcomes = (
+            variant["outcomes"].get(name, 0)
+            for name in ("clean", "error_recovered", "nudge_recovered", "failed")
+        )
+        return [
+            variant["name"],
+            f"{variant['statuses'].get('graded', 0)}/{variant['episodes']}",
+            "-" if accuracy is None else f"{accuracy:.1%}",
+            "-" if low is None else f"{low:.0%} to {high:.0%}",
+            *outcomes,
+            f"{variant['tokens']:,}",
+            dollars(variant["cost"]),
+        ]
+
+    headers = (
+        "variant",
+        ">graded",
+        ">accuracy",
+        ">95% interval",
+        ">clean",
+        ">repaired",
+        ">nudged",
+        ">failed",
+    )
+    print_table((*headers, ">tokens", ">cost"), map(row, summary["variants"]))
+
+
+def _explain(run: RunStatus) -> bool:
+    """Say what is missing. Returns whether nothing is."""
+    if run.state == "paused":
+        warn(f"Run {run.name} is paused: {run.paused}")
+    if run.state in ("paused", "running"):
+        left = counted(run.total - run.finished, "episode")
+        say(
+            f"{left} to go. The same command resumes; with workers of your own, "
+            f"`gradeq resume {run.name}` does."
+        )
+    if failed := run.counts["error"] + run.counts["ungraded"]:
+        warn(
+            f"{counted(failed, 'episode')} failed on our side or the provider's, "
+            "and stayed out of the accuracy. "
+            f"`gradeq status {run.name}` shows why; "
+            f"the same command or `gradeq retry {run.name}` tries again."
+        )
+    if run.unverified:
+        warn(f"{counted(run.unverified, 'episode')} lack verdicts. `gradeq verify {run.name}` tries again.")
+    if run.counts["cancelled"]:
+        warn(
+            f"{counted(run.counts['cancelled'], 'episode')} cancelled. "
+            "`gradeq retry --cancelled` undoes that."
+        )
+    return run.state == "done" and not failed and not run.unverified

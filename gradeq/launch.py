@@ -1,0 +1,147 @@
+"""What `run`, `submit` and `regrade` do, from settings to an exit status."""
+
+import contextlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from common import control
+from common.episodes import total_usage
+from common.errors import InputError
+from common.model.endpoints import Endpoints
+from common.model.preflight import model_problems
+from common.runs import ModelSpec, Run
+from common.settings import WorkerSettings
+from common.status import Pool, cluster_status
+from common.store import Store
+from gradeq.config import Config
+from gradeq.connect import LONG_PATIENCE, connect, home
+from gradeq.crew import local_workers
+from gradeq.display import warn_of_obstacles
+from gradeq.export import folder_for
+from gradeq.follow import follow
+from gradeq.terminal import counted, dollars, out, print_table, say, warn
+from grading import answers
+from grading.judge import same_family
+from producer.estimate import ASSUMPTION, estimate
+from producer.plan import amend, plan_run
+from producer.submit import Submission, prepare, submit
+from producer.tasks import TaskSet, load_tasks
+
+
+async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
+    async with connect(redis, LONG_PATIENCE) as store:
+        chosen = _load(config)
+        submission = await prepare(store, config.run, chosen, config.name)
+        name = submission.run.name
+        folder = folder_for(name, out_dir)
+        if await _is_complete(store, submission):
+            say(f"Run {name} is already complete. For a fresh run, give another --name or --seed.")
+            return await follow(store, name, folder)
+        hidden = (*config.worker.hidden, *chosen.sources, folder.absolute(), home().absolute() / "redis")
+        async with local_workers(
+            name, ("agent", "grading"), config.worker.replace(hidden=hidden), redis
+        ) as crew:
+            await check_models(config.worker, submission.run.models.values())
+            await crew.until_ready(store)
+            await _queue(store, submission, chosen)
+            return await follow(store, name, folder, crew)
+
+
+async def submit_only(config: Config, redis: str | None) -> int:
+    """The keys are the workers', so a wrong one shows when they pause the run."""
+    async with connect(redis) as store:
+        chosen = _load(config)
+        submission = await prepare(store, config.run, chosen, config.name)
+        await _queue(store, submission, chosen)
+        await warn_of_obstacles(store, submission.run.name)
+    out.print(submission.run.name)
+    return 0
+
+
+async def regrade(name: str, config: Config, out_dir: Path | None, redis: str | None) -> int:
+    async with connect(redis, LONG_PATIENCE) as store:
+        amended = amend(await store.run(name), config.given)
+        folder = folder_for(name, out_dir)
+        pools = await unserved(store, name, "grading")
+        if pools and (judge := amended.settings.judge_model):
+            await check_models(config.worker, [amended.models[judge]])
+        warn_of_kinship(amended)
+        say(f"Regrading {counted(await control.regrade(store, amended), 'episode')} of {name}.")
+        async with local_workers(name, pools, config.worker, redis) as crew:
+            return await follow(store, name, folder, crew)
+
+
+async def unserved(store: Store, name: str, *pools: Pool) -> list[Pool]:
+    """The pools for which a command must start a worker of its own."""
+    cluster = await cluster_status(store)
+    return [pool for pool in pools if not any(w.only is None for w in cluster.workers_for(name, pool))]
+
+
+def print_plan(config: Config) -> int:
+    tasks = _load(config).tasks
+    planned = plan_run(config.run, tasks, config.name)
+    episodes = len(tasks) * planned.settings.repeats
+    costs = {variant.name: estimate(planned, variant, tasks) for variant in planned.variants}
+    out.print(f"Run {planned.name}: {_matrix(planned, len(tasks))}")
+    print_table(
+        ("variant", ">episodes", ">tokens", ">cost"),
+        ((name, f"{episodes:,}", f"{used.total:,}", dollars(used.cost)) for name, used in costs.items()),
+    )
+    total = total_usage(costs.values())
+    unpriced = [alias for alias, spec in planned.models.items() if not spec.price]
+    cost = "" if total.cost is None else f" and {dollars(total.cost)}"
+    out.print(f"Roughly {total.total:,} tokens{cost}, assuming {ASSUMPTION}.")
+    if unpriced:
+        out.print(f"No price is known for {', '.join(unpriced)}: set `price` in the config file.")
+    return 0
+
+
+def _load(config: Config) -> TaskSet:
+    chosen = load_tasks(config.run, answers)
+    if chosen.skipped:
+        names = ", ".join(f"{task.task_id} ({', '.join(task.missing)})" for task in chosen.skipped)
+        say(f"Skipped {counted(len(chosen.skipped), 'task')} whose data is missing: {names}")
+    for warning in chosen.warnings:
+        warn(warning)
+    return chosen
+
+
+async def check_models(worker: WorkerSettings, specs: Iterable[ModelSpec]) -> None:
+    async with contextlib.aclosing(Endpoints(worker)) as endpoints:
+        if problems := await model_problems(endpoints, specs):
+            raise InputError(problems[0])
+
+
+async def _is_complete(store: Store, submission: Submission) -> bool:
+    if not submission.stored:
+        return False
+    status = (await cluster_status(store, submission.run.name)).runs[0]
+    return status.state == "done" and status.counts["graded"] == submission.episodes
+
+
+async def _queue(store: Store, submission: Submission, chosen: TaskSet) -> None:
+    planned, stored = submission.run, submission.stored
+    for risk in await store.connection.risks():
+        warn(risk)
+    warn_of_kinship(planned)
+    for alias, spec in stored.models.items() if stored else ():
+        if spec.base_url != (moved := planned.models[alias].base_url):
+            warn(f"{alias} was served at {spec.base_url} and is now at {moved}. It should be the same model.")
+    await submit(store, submission, chosen)
+    say(f"{'Resuming' if stored else 'Queued'} run {planned.name}: {_matrix(planned, len(submission.tasks))}")
+
+
+def warn_of_kinship(planned: Run) -> None:
+    if not (judge := planned.settings.judge_model):
+        return
+    agents = {
+        planned.models[variant.model].id if variant.model else variant.name for variant in planned.variants
+    }
+    if kin := sorted(agent for agent in agents if same_family(agent, planned.models[judge].id)):
+        warn(f"The judge {judge} is of one family with {', '.join(kin)}, and may share its blind spots.")
+
+
+def _matrix(planned: Run, tasks: int) -> str:
+    variants, repeats = len(planned.variants), planned.settings.repeats
+    factors = (counted(tasks, "task"), counted(variants, "variant"), counted(repeats, "repeat"))
+    return f"{' × '.join(factors)} = {counted(tasks * variants * repeats, 'episode')}."

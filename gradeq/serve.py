@@ -1,0 +1,78 @@
+"""One worker process, from its start to its last hand-back."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from contextlib import AsyncExitStack
+
+from common.files import FileCache
+from common.model.client import ModelClient
+from common.model.endpoints import Endpoints
+from common.pool import Handler, PoolWorker
+from common.runs import SandboxInfo
+from common.settings import WorkerSettings
+from common.status import Pool
+from common.store import Store
+from gradeq.connect import LONG_PATIENCE, connect, home
+from gradeq.terminal import say, warn
+
+
+async def serve(pool: Pool, settings: WorkerSettings, redis: str | None, only: str | None = None) -> None:
+    """`only` is the run for which a command started this worker. It then ends when its stdin does."""
+    async with AsyncExitStack() as stack:
+        store = await stack.enter_async_context(connect(redis, LONG_PATIENCE))
+        endpoints = Endpoints(settings)
+        stack.push_async_callback(endpoints.aclose)
+        handler = await _handler(pool, settings, store, ModelClient(store, endpoints, settings), stack)
+        worker = PoolWorker(store, handler, settings, only)
+        _stop_on_signals(worker, settings, with_stdin=only is not None)
+        if only is None:
+            for risk in await store.connection.risks():
+                warn(risk)
+            say(f"The {pool} worker {worker.id} is ready, with {settings.concurrency} slots.")
+        gc.freeze()
+        await worker.serve()
+
+
+async def _handler(
+    pool: Pool, settings: WorkerSettings, store: Store, models: ModelClient, stack: AsyncExitStack
+) -> Handler:
+    if pool == "grading":
+        from grading.worker import GradingHandler
+
+        return GradingHandler(models)
+
+    from workers.sandbox import Sandbox
+    from workers.worker import AgentHandler
+
+    folder = home().resolve()
+    sandbox = await stack.enter_async_context(Sandbox.start(settings, folder / "sessions"))
+    if warning := confinement_warning(sandbox.info):
+        warn(warning)
+    return AgentHandler(store, models, sandbox, FileCache(store.connection, folder / "files"), settings)
+
+
+def confinement_warning(info: SandboxInfo) -> str | None:
+    if info.confinement == "none":
+        return "Agent code runs unconfined: it can read your files and the truths, and use the network."
+    return f"Agent code is only partly confined: {'; '.join(info.gaps)}" if info.gaps else None
+
+
+def _stop_on_signals(worker: PoolWorker, settings: WorkerSettings, *, with_stdin: bool) -> None:
+    loop = asyncio.get_running_loop()
+
+    def stop(drain_seconds: float) -> None:
+        worker.stop(drain_seconds)
+        # Whoever asks twice will not wait. The leases expire, and other workers go on.
+        loop.add_signal_handler(signal.SIGINT, os._exit, 130)
+
+    def on_stdin() -> None:
+        loop.remove_reader(sys.stdin)
+        worker.stop(0)
+
+    loop.add_signal_handler(signal.SIGTERM, stop, settings.drain_seconds)
+    loop.add_signal_handler(signal.SIGINT, stop, 0)
+    if with_stdin:
+        loop.add_reader(sys.stdin, on_stdin)

@@ -1,0 +1,95 @@
+"""The grading pool: one job grades one stored transcript."""
+
+import asyncio
+
+from common import judge_cache
+from common.episodes import Episode, Grading, merge_usage
+from common.errors import GradeqError
+from common.jobs import Job
+from common.model.client import ModelClient
+from common.records import derive_seed
+from common.replies import Message
+from common.runs import Run
+from common.status import Pool
+from common.tasks import Task
+from grading.cascade import Ask, grade
+from grading.judge import InvalidVerdict, JudgeFailed
+
+_CLAIM_AT_ONCE = 32
+_LONG_TRANSCRIPT = 100_000
+
+
+class GradingHandler:
+    pool: Pool = "grading"
+
+    def __init__(self, models: ModelClient) -> None:
+        self._models = models
+
+    async def objection(self, run: Run) -> str | None:
+        return await self._models.objection(run, run.settings.judge_model)
+
+    def appetite(self) -> tuple[int, str | None]:
+        return _CLAIM_AT_ONCE, None
+
+    def throttled(self, run: Run) -> bool:
+        return self._models.limiter.throttled(run)
+
+    async def handle(self, job: Job) -> None:
+        assert job.episode, "grading is queued with its transcript"
+        judge = _Judge(job, job.episode, self._models)
+        try:
+            grading, error = (
+                await _grade(job, job.episode, judge.ask if job.run.settings.judge_model else None),
+                None,
+            )
+        except JudgeFailed as failure:
+            grading, error = failure.grading, str(failure)
+        else:
+            await judge_cache.remember(job.connection, judge.replies)
+        episode = job.episode.with_grading(grading).replace(
+            status="ungraded" if error else "graded",
+            error=error,
+            usage=merge_usage(job.episode.usage, job.journal.usage),
+        )
+        await job.save_grading(episode)
+
+
+class _Judge:
+    def __init__(self, job: Job, episode: Episode, models: ModelClient) -> None:
+        self._job, self._episode, self._models = job, episode, models
+        self.replies: dict[str, str] = {}
+        """Cached only once the grading has succeeded, or `retry` would meet the same invalid replies."""
+
+    async def ask(self, messages: list[Message], attempt: int) -> str:
+        job, episode = self._job, self._episode
+        alias = job.run.settings.judge_model or ""
+        request = judge_cache.request_hash(job.run.models[alias], messages, attempt)
+        if (cached := await judge_cache.recall(job.connection, request)) is not None:
+            return cached
+        gradings = len(episode.earlier_gradings) + (episode.rules is not None)
+        seed = derive_seed(episode.seed, gradings, attempt) if gradings or attempt else episode.seed
+        try:
+            reply = await self._models.reply(job, "judge", alias, messages, seed)
+        except GradeqError as error:
+            raise InvalidVerdict(str(error)) from None
+        self.replies[request] = reply.text
+        return reply.text
+
+
+async def _grade(job: Job, episode: Episode, ask: Ask | None) -> Grading:
+    task, run = Task.model_validate_json(job.task_json), job.run
+    if sum(len(step.text) + len(step.output or "") for step in episode.steps) < _LONG_TRANSCRIPT:
+        return await grade(task, episode, run.rules, run.prompts, ask)
+    # Reading megabytes takes seconds, in which this loop must go on renewing leases.
+    loop = asyncio.get_running_loop()
+
+    async def ask_on_our_loop(messages: list[Message], attempt: int) -> str:
+        async def forward() -> str:
+            assert ask
+            return await ask(messages, attempt)
+
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(forward(), loop))
+
+    return await asyncio.to_thread(
+        asyncio.run, grade(task, episode, run.rules, run.prompts, ask and ask_on_our_loop)
+    )

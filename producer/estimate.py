@@ -1,0 +1,41 @@
+"""A rough cost for a run that has not begun."""
+
+from collections.abc import Sequence
+
+from common.episodes import Usage, total_usage
+from common.runs import ModelSpec, Run, Variant
+from common.tasks import Task
+
+CALLS = 3
+COMPLETION_TOKENS = 400
+ASSUMPTION = (
+    f"{CALLS} calls an episode of {COMPLETION_TOKENS} tokens each, and the judge on every second episode. "
+    "A reasoning model can cost several times more"
+)
+_FIXED_PROMPT_TOKENS = 200
+_TOKENS_A_COLUMN = 35
+
+
+def estimate(run: Run, variant: Variant, tasks: Sequence[Task]) -> Usage:
+    """For all the repeats of one variant."""
+    opening = sum(map(_opening_tokens, tasks)) * run.settings.repeats
+    episodes = len(tasks) * run.settings.repeats
+    # Each call sends the conversation so far, which grows by a reply and an output of about its size.
+    growth = episodes * COMPLETION_TOKENS * CALLS * (CALLS - 1)
+    agent = _usage(
+        run.models[variant.model or ""], episodes * CALLS, opening * CALLS + growth, COMPLETION_TOKENS
+    )
+    judge = _usage(
+        run.models[run.settings.judge_model or ""], episodes // 2, episodes * COMPLETION_TOKENS, 20
+    )
+    used = total_usage([agent, judge])
+    return used if agent.cost is not None else used.replace(cost=None)
+
+
+def _opening_tokens(task: Task) -> int:
+    columns = sum(len(file.profile.columns) for file in task.files if file.profile)
+    return _FIXED_PROMPT_TOKENS + len(task.context + task.question) // 4 + columns * _TOKENS_A_COLUMN
+
+
+def _usage(model: ModelSpec, calls: int, prompt: int, each: int) -> Usage:
+    return Usage(calls=calls, prompt=prompt, completion=calls * each, cost=model.cost(prompt, calls * each))

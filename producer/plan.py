@@ -1,0 +1,205 @@
+"""Plan a run: its variants, its name and the order of its episodes. A run can grow but not change."""
+
+import itertools
+import platform
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from common.episodes import episode_id
+from common.errors import InputError
+from common.prompts import load_prompts
+from common.records import derive_seed, digest
+from common.runs import Run, Variant
+from common.settings import Nudge, RunSettings
+from common.store import check_run_name
+from common.tasks import Task
+from producer.models import check_priced, resolve_models
+
+MAX_EPISODES = 5_000_000
+MAX_VARIANTS = 256
+
+_MEANING = (
+    "seed",
+    "protocol",
+    "rtol",
+    "judge_model",
+    "llm_consistency",
+    "timeout",
+    "count_model_time",
+    "max_steps",
+    "max_repairs",
+    "max_nudges",
+)
+"""The settings without which a stored episode would mean something else."""
+_LIMITS = ("rpm", "tpm", "max_cost", "max_tokens_total")
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {
+        name: version(name) for name in ("gradeq", "openai", "arq")
+    }
+
+
+def plan_run(
+    settings: RunSettings, tasks: Sequence[Task], name: str | None, stored: Run | None = None
+) -> Run:
+    """The run that the settings ask for. `stored`, the run of that name so far, lends it its judge."""
+    settings = _with_defaults(settings, stored)
+    variants = _variants(settings)
+    if len(variants) > MAX_VARIANTS or len(tasks) * len(variants) * settings.repeats > MAX_EPISODES:
+        raise InputError(
+            f"A run can have {MAX_VARIANTS} variants and {MAX_EPISODES:,} episodes. Split this one."
+        )
+    aliases = (*settings.model, settings.inspector_model, settings.judge_model)
+    run = Run(
+        name="",
+        created=time.time(),
+        settings=settings,
+        variants=variants,
+        models=resolve_models(settings, aliases),
+        prompts=load_prompts(Path(settings.prompts) if settings.prompts else None),
+        versions=versions(),
+        data={file.sha256: file.name for task in tasks for file in task.files},
+    )
+    check_priced(run)
+    return run.replace(name=check_run_name(name or _default_name(run, tasks)))
+
+
+def _with_defaults(settings: RunSettings, stored: Run | None) -> RunSettings:
+    models = tuple(dict.fromkeys(settings.model))
+    if not models:
+        raise InputError("Name the model to evaluate with --model.")
+    judge = settings.judge_model or (stored and stored.settings.judge_model)
+    if not judge and len(models) > 1:
+        raise InputError("With several models, name one judge for all of them with --judge-model.")
+    nudge = tuple(dict.fromkeys(settings.nudge)) or (("a",) if settings.protocol == "paper" else ("b",))
+    return settings.replace(model=models, nudge=nudge, judge_model=judge or models[0])
+
+
+def _variants(settings: RunSettings) -> tuple[Variant, ...]:
+    def name(model: str, nudge: Nudge) -> str:
+        return f"{model}+nudge-{nudge}" if len(settings.nudge) > 1 else model
+
+    return tuple(
+        Variant(
+            name=name(model, nudge), model=model, inspector=settings.inspector_model or model, nudge=nudge
+        )
+        for model, nudge in itertools.product(settings.model, settings.nudge)
+    )
+
+
+def _default_name(run: Run, tasks: Sequence[Task]) -> str:
+    """The same command gives the same name, and so resumes."""
+    identity = digest(
+        run.settings.model_dump(include=set(_MEANING), exclude_defaults=True),
+        [variant.model_dump(exclude_defaults=True) for variant in run.variants],
+        {alias: (spec.meaning(), spec.base_url) for alias, spec in run.models.items()},
+        run.prompts if run.settings.prompts else None,
+        [(task.id, task.fingerprint, task.truth, task.rtol) for task in tasks],
+    )
+    return f"{name_from_file(run.settings.tasks or '')}-{identity[:6]}"
+
+
+def name_from_file(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", Path(path).stem).strip("-")[:60] or "run"
+
+
+def grow(stored: Run, wanted: Run) -> Run:
+    """The stored run with the wanted one's further variants and repeats, and its rates and caps."""
+    if any(variant.model is None for variant in stored.variants):
+        raise InputError(
+            f"Run {stored.name} holds responses that were made elsewhere. Choose another --name."
+        )
+    if changes := list(_changes(stored, wanted)):
+        raise InputError(
+            f"Run {stored.name} exists, and this would change what its episodes mean: {'; '.join(changes)}. "
+            "Choose another --name, or use `gradeq regrade` for another judge or tolerance."
+        )
+    old, new = stored.settings, wanted.settings
+    settings = new.replace(
+        model=tuple(dict.fromkeys(old.model + new.model)),
+        nudge=tuple(dict.fromkeys(old.nudge + new.nudge)),
+        models=old.models | new.models,
+        repeats=max(old.repeats, new.repeats),
+        prompts=old.prompts,
+        **{limit: getattr(new, limit) or getattr(old, limit) for limit in _LIMITS},
+    )
+    run = stored.replace(
+        settings=settings,
+        variants=_more_variants(stored.variants, wanted.variants),
+        models=stored.models | wanted.models,
+        data=stored.data | wanted.data,
+    )
+    check_priced(run)
+    return run
+
+
+def amend(run: Run, given: Mapping[str, Any]) -> Run:
+    """The run under other grading rules, rates or caps. Other settings only say where a judge is."""
+    amendable = (*_LIMITS, "protocol", "rtol", "judge_model", "llm_consistency")
+    settings = run.settings.replace(**{name: given[name] for name in amendable if name in given})
+    settings = settings.replace(models=settings.models | given.get("models", {}))
+    judge, models = given.get("judge_model"), run.models
+    if judge and not any(judge in (variant.model, variant.inspector) for variant in run.variants):
+        models = models | resolve_models(
+            settings.replace(base_url=given.get("base_url", settings.base_url)), [judge]
+        )
+    run = run.replace(settings=settings, models=models)
+    check_priced(run)
+    return run
+
+
+def _changes(stored: Run, wanted: Run) -> Iterator[str]:
+    for setting in (*_MEANING, "inspector_model"):
+        if (old := getattr(stored.settings, setting)) != (new := getattr(wanted.settings, setting)):
+            yield f"{setting} was {old}, not {new}"
+    for alias in stored.models.keys() & wanted.models.keys():
+        if (old := stored.models[alias].meaning()) != (new := wanted.models[alias].meaning()):
+            yield f"model {alias} was {old}, not {new}"
+    if wanted.settings.prompts or stored.settings.prompts:
+        for name in stored.prompts.keys() & wanted.prompts.keys():
+            if stored.prompts[name] != wanted.prompts[name]:
+                yield f"the prompt {name}.md differs"
+
+
+def _more_variants(stored: Sequence[Variant], wanted: Sequence[Variant]) -> tuple[Variant, ...]:
+    """Stored variants keep their names, since episode ids hold them."""
+    variants = list(stored)
+    for variant in wanted:
+        if all(other.replace(name="") != variant.replace(name="") for other in variants):
+            taken = any(other.name == variant.name for other in variants)
+            variants.append(
+                variant.replace(name=f"{variant.name}+nudge-{variant.nudge}") if taken else variant
+            )
+    return tuple(variants)
+
+
+def new_tasks(name: str, stored: Iterable[Task], wanted: Iterable[Task]) -> list[Task]:
+    """Those of the wanted tasks that the run lacks. One that it has must be the same task."""
+    known = {task.id: (task.fingerprint, task.truth, task.rtol) for task in stored}
+    fresh = []
+    for task in wanted:
+        if task.id not in known:
+            fresh.append(task)
+        elif known[task.id] != (task.fingerprint, task.truth, task.rtol):
+            raise InputError(
+                f"Run {name} exists, and its task {task.id} had another question, data or answer. "
+                "Choose another --name."
+            )
+    return fresh
+
+
+def episode_orders(run: Run, tasks: Iterable[Task]) -> Iterator[tuple[str, int]]:
+    """Each episode's id and its place in the backlog.
+
+    Repeat by repeat, with tasks shuffled and variants side by side, so that a run stopped early is a
+    fair sample. The place fits the 53 bits of a Redis score.
+    """
+    for repeat, task in itertools.product(range(run.settings.repeats), tasks):
+        place = repeat << 28 | derive_seed("order", run.settings.seed, task.id, repeat) >> 3
+        for number, variant in enumerate(run.variants):
+            yield episode_id(task.id, variant.name, repeat), place * MAX_VARIANTS + number

@@ -1,0 +1,56 @@
+"""Put a planned run into the store and queue its episodes."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from common import control, files
+from common.runs import Run
+from common.settings import RunSettings
+from common.store import Store
+from common.tasks import DataFile, Task
+from producer.plan import episode_orders, grow, new_tasks, plan_run
+from producer.tasks import TaskSet
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A run that has been checked against the store, with nothing written yet."""
+
+    run: Run
+    stored: Run | None
+    """The run as it was, if this resumes it."""
+    tasks: Sequence[Task]
+    new_tasks: Sequence[Task]
+
+    @property
+    def episodes(self) -> int:
+        return len(self.tasks) * len(self.run.variants) * self.run.settings.repeats
+
+
+async def prepare(store: Store, settings: RunSettings, chosen: TaskSet, name: str | None) -> Submission:
+    run = plan_run(settings, chosen.tasks, name, await store.find_run(name) if name else None)
+    if not (stored := await store.find_run(run.name)):
+        return Submission(run, None, chosen.tasks, chosen.tasks)
+    known = [task async for task in store.tasks(run.name)]
+    fresh = new_tasks(run.name, known, chosen.tasks)
+    return Submission(grow(stored, run), stored, known + fresh, fresh)
+
+
+async def submit(store: Store, submission: Submission, chosen: TaskSet) -> int:
+    """Safe to repeat after an interruption at any point. Returns how many episodes it queued."""
+    run = submission.run
+    await upload_data(store, (file for task in chosen.tasks for file in task.files), chosen.read)
+    await store.require_room()
+    await control.resume(store, run)
+    await store.add_tasks(run.name, submission.new_tasks)
+    retried = await control.retry(store, run.name) if submission.stored else 0
+    return retried + await store.queue_episodes(run.name, episode_orders(run, submission.tasks))
+
+
+async def upload_data(
+    store: Store, data: Iterable[DataFile], read: Callable[[DataFile], Iterator[bytes]]
+) -> None:
+    for file in {file.sha256: file for file in data}.values():
+        if not await files.is_stored(store.connection, file):
+            await store.require_room(file.size)
+            await files.upload(store.connection, file, read(file))

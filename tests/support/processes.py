@@ -1,0 +1,146 @@
+"""Real processes for tests and benchmarks: Redis, workers and commands, in a folder of their own."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import redis
+
+from common.server import engines
+
+GRADEQ = [sys.executable, "-P", "-m", "gradeq"]
+
+
+def until(condition, seconds=120, what=None):
+    """Wait for a condition and return its value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def read_lines(file):
+    return [json.loads(line) for line in Path(file).read_bytes().splitlines()]
+
+
+class RedisServer:
+    def __init__(self, folder, *options, hosts=("127.0.0.1",)):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client = redis.Redis(port=self.port, host="127.0.0.1")
+        self._command = [next(iter(engines().values())), "--port", str(self.port), "--bind", *hosts]
+        self._command += ["--dir", str(folder), "--appendonly", "yes", "--save", "", *options]
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+        until(self._answers)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.client.close()
+
+    def _answers(self):
+        with contextlib.suppress(redis.RedisError):
+            return self.client.ping()
+
+
+class Workspace:
+    """A user's folder. Calling it runs a gradeq command there and checks the exit status."""
+
+    def __init__(self, folder, redis_url=None):
+        self.folder = folder
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith(("GRADEQ_", "OPENAI_"))
+        }
+        self.env |= {"XDG_CACHE_HOME": str(folder / ".cache"), "COLUMNS": "200"}
+        if redis_url:
+            self.env["GRADEQ_REDIS_URL"] = redis_url
+        self._started = []
+
+    def __call__(self, *arguments, expect=0, env=None):
+        done = subprocess.run(
+            [*GRADEQ, *map(str, arguments)],
+            cwd=self.folder,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+        )
+        assert expect in (None, done.returncode), f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def start(self, *arguments, env=None, prefix=()):
+        """Start a command in the background. Its output goes to the file `process.log`."""
+        log = self.folder / f"process-{len(self._started)}.log"
+        with log.open("w") as stream:
+            process = subprocess.Popen(
+                [*prefix, *GRADEQ, *map(str, arguments)],
+                cwd=self.folder,
+                env=self.env | (env or {}),
+                stdin=subprocess.DEVNULL,
+                stdout=stream,
+                stderr=stream,
+                start_new_session=True,
+            )
+        process.log = log
+        self._started.append(process)
+        return process
+
+    def worker(self, pool, *arguments, env=None, prefix=(), wait=True, **settings):
+        """Start a worker with these `[worker]` settings, and wait until it is ready."""
+        config = self.folder / f"worker-{len(self._started)}.toml"
+        lines = (
+            f"{name} = {json.dumps(value)}" for name, value in ({"retry_seconds": 0.02} | settings).items()
+        )
+        config.write_text("\n".join(["[worker]", *lines]))
+        process = self.start("worker", pool, "--config", config, *arguments, env=env, prefix=prefix)
+        if wait:
+            until(lambda: "is ready" in process.log.read_text() or process.poll() is not None)
+            assert process.poll() is None, process.log.read_text()
+        return process
+
+    def tasks(self, answers, name="tasks.jsonl"):
+        """Write a task file from questions and their truths. Every task has `data.csv`: x = 1, 2, 3, 6."""
+        (self.folder / "data.csv").write_text("x\n1\n2\n3\n6\n")
+        rows = ({"question": q, "answer": str(truth), "files": ["data.csv"]} for q, truth in answers.items())
+        (self.folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return name
+
+    def episodes(self, run):
+        """From the run's folder."""
+        return read_lines(self.folder / "runs" / run / "episodes.jsonl")
+
+    def close(self):
+        for process in self._started:
+            process.kill()
+            process.wait()
+
+
+def models(model):
+    """The flags that give every role to a scripted model."""
+    return [
+        "--model",
+        "agent",
+        "--inspector-model",
+        "inspector",
+        "--judge-model",
+        "judge",
+        "--base-url",
+        model.url,
+    ]

@@ -1,0 +1,58 @@
+"""The programmer and inspector agent: an inner loop that gets code to run, and an outer loop of nudges."""
+
+from collections.abc import Awaitable, Callable
+
+from common.episodes import Step, StepKind, StopReason
+from common.replies import Message
+from workers.trace import Stop, Trace
+
+InnerLoop = Callable[[Trace, StepKind, str], Awaitable[None]]
+"""Takes an instruction, and returns when the agent has closed its turn."""
+
+
+async def solve(trace: Trace, inner_loop: InnerLoop) -> StopReason:
+    mode = trace.variant.nudge
+    nudges = 0 if mode == "off" else trace.job.run.settings.max_nudges
+    try:
+        await inner_loop(trace, "task", trace.prompt("task"))
+        while not trace.reading().settled:
+            if nudges == 0:
+                return "length" if trace.steps[-1].finish_reason == "length" else "nudges"
+            nudges -= 1
+            await inner_loop(trace, "nudge", trace.prompt("nudge", repeat_question=mode == "a"))
+    except Stop as stop:
+        return stop.reason
+    return "answered"
+
+
+async def program_and_inspect(trace: Trace, kind: StepKind, instruction: str) -> None:
+    repairs = trace.job.run.settings.max_repairs
+    while (await trace.ask(kind, conversation(trace, "system", instruction))).code:
+        step = await trace.run()
+        if not step.error:
+            kind, instruction = "result", result_prompt(trace, step)
+            continue
+        if repairs == 0:
+            raise Stop("repairs")
+        repairs -= 1
+        request = trace.prompt("inspector", code=step.code, error=step.error)
+        advice = await trace.ask("advice", [{"role": "user", "content": request}])
+        kind, instruction = (
+            "repair",
+            trace.prompt("repair", output=step.output, error=step.error, advice=advice.text),
+        )
+
+
+def result_prompt(trace: Trace, step: Step) -> str:
+    output = (step.output or "").rstrip()
+    return trace.prompt("result", output=output, stderr=step.stderr.rstrip(), figures=len(step.figures))
+
+
+def conversation(trace: Trace, system: str, instruction: str) -> list[Message]:
+    """The programmer's side of the episode so far. Its reasoning is never sent back."""
+    messages = [{"role": "system", "content": trace.prompt(system)}]
+    for step in trace.steps:
+        if step.kind != "advice":
+            messages.append({"role": "user", "content": step.prompt})
+            messages.append({"role": "assistant", "content": step.text or "(no reply)"})
+    return [*messages, {"role": "user", "content": instruction}]

@@ -1,0 +1,116 @@
+"""The agent pool: one job is one episode, from its task to its transcript."""
+
+from common.episodes import Episode, split_episode_id
+from common.files import FileCache
+from common.jobs import Decline, Job
+from common.model.client import ModelClient
+from common.runs import Run, SandboxInfo
+from common.settings import WorkerSettings
+from common.status import Pool
+from common.store import Store
+from common.tasks import Brief
+from workers.agent import program_and_inspect, solve
+from workers.replay import ReplayDiffers
+from workers.sandbox import Sandbox, SandboxError
+from workers.trace import Trace
+
+_CLAIM_AT_ONCE = 4
+_SANDBOX_ATTEMPTS = 3
+_CONFINEMENTS = ("none", "partial", "full")
+
+
+class SandboxedHandler:
+    """What the pools that run agent code have in common."""
+
+    def __init__(
+        self, store: Store, models: ModelClient, sandbox: Sandbox, files: FileCache, settings: WorkerSettings
+    ) -> None:
+        self.store, self.models, self.sandbox, self.files, self.settings = (
+            store,
+            models,
+            sandbox,
+            files,
+            settings,
+        )
+
+    def appetite(self) -> tuple[int, str | None]:
+        return (0, self.sandbox.shortage) if self.sandbox.crowded else (_CLAIM_AT_ONCE, None)
+
+    def throttled(self, run: Run) -> bool:
+        return self.models.limiter.throttled(run)
+
+    async def sandbox_objection(self, run: Run) -> str | None:
+        ours = self.sandbox.info
+        theirs = await self.store.agree_on_sandbox(run.name, ours)
+        if (differences := _differences(ours, theirs)) and not self.settings.any_packages:
+            return (
+                f"its sandbox differs from the run's: {differences}. Use --python, "
+                "or allow it with --any-packages."
+            )
+        if _CONFINEMENTS.index(ours.confinement) < _CONFINEMENTS.index(theirs.confinement):
+            await self.store.save_sandbox(
+                run.name, theirs.replace(confinement=ours.confinement, gaps=ours.gaps)
+            )
+        return None
+
+
+class AgentHandler(SandboxedHandler):
+    pool: Pool = "agent"
+
+    async def objection(self, run: Run) -> str | None:
+        aliases = (alias for variant in run.variants for alias in (variant.model, variant.inspector))
+        return await self.models.objection(run, *aliases) or await self.sandbox_objection(run)
+
+    async def handle(self, job: Job) -> None:
+        failures = 0
+        while True:
+            try:
+                return await job.save_transcript(await self._episode(job))
+            except ReplayDiffers:
+                await job.start_again()
+            except SandboxError as error:
+                if self.sandbox.crowded:
+                    raise Decline(str(error)) from None
+                if (failures := failures + 1) == _SANDBOX_ATTEMPTS:
+                    raise
+
+    async def _episode(self, job: Job) -> Episode:
+        task = Brief.model_validate_json(job.task_json)
+        _, variant_slug, repeat = split_episode_id(job.episode_id)
+        variant, seed = job.run.variant(variant_slug), job.run.episode_seed(task.fingerprint, repeat)
+        with job.waiting_for("its data files"):
+            files = await self.files.paths(task.files)
+        packages = ", ".join(f"{name} {version}" for name, version in self.sandbox.info.packages.items())
+        async with self.sandbox.session(files, seed) as session:
+            trace = Trace(
+                job=job,
+                task=task,
+                variant=variant,
+                seed=seed,
+                packages=packages,
+                models=self.models,
+                session=session,
+            )
+            stop_reason = await solve(trace, program_and_inspect)
+        return Episode(
+            id=job.episode_id,
+            task_id=task.id,
+            variant=variant.name,
+            repeat=repeat,
+            seed=seed,
+            status="grading",
+            steps=tuple(trace.steps),
+            stop_reason=stop_reason,
+            time=trace.time,
+            usage=job.journal.usage,
+            restarts=job.journal.restarts,
+        )
+
+
+def _differences(ours: SandboxInfo, theirs: SandboxInfo) -> str:
+    return "; ".join(
+        f"{name} is {ours.packages.get(name, 'missing')} here and "
+        f"{theirs.packages.get(name, 'missing')} there"
+        for name in sorted(ours.packages.keys() | theirs.packages.keys())
+        if ours.packages.get(name) != theirs.packages.get(name)
+    )
