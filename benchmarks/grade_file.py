@@ -32,19 +32,21 @@ def write_responses(corpus: Path, file: Path, count: int) -> None:
             print(json.dumps(record | changes | {"id": number}), file=lines)
 
 
-def role(process: psutil.Process) -> str:
-    if "python" not in process.name():
+def role(process: psutil.Process) -> str | None:
+    if process.name().startswith(("redis", "valkey")):
         return "redis"
     words = process.cmdline()
-    return "grading workers" if "worker" in words else "command" if "grade" in words else "other"
+    return "grading workers" if "worker" in words else "command" if "grade" in words else None
 
 
-def sample(command: psutil.Process, cpu: dict[tuple[str, int], float], peak: Counter[str]) -> None:
+def sample(folder: Path, cpu: dict[tuple[str, int], float], peak: Counter[str]) -> None:
+    """The private Redis is nobody's child, so processes are known by their working folder."""
     memory: Counter[str] = Counter()
-    with contextlib.suppress(psutil.Error):
-        for process in (command, *command.children(recursive=True)):
-            cpu[role(process), process.pid] = sum(process.cpu_times()[:2])
-            memory[role(process)] += process.memory_info().rss
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if Path(process.cwd()).is_relative_to(folder) and (name := role(process)):
+                cpu[name, process.pid] = sum(process.cpu_times()[:2])
+                memory[name] += process.memory_info().rss
     peak |= memory
 
 
@@ -59,19 +61,17 @@ def main() -> None:
         peak: Counter[str] = Counter()
         started = time.monotonic()
         process = space.start("grade", file, "--out", "out")
-        command = psutil.Process(process.pid)
         while process.poll() is None:
-            sample(command, cpu, peak)
-            time.sleep(0.25)
+            sample(space.folder.resolve(), cpu, peak)
+            time.sleep(0.5)
         seconds = time.monotonic() - started
         if process.returncode:
             sys.exit(process.log.read_text())
         (variant,) = json.loads((space.folder / "out" / "summary.json").read_text())["variants"]
         graded, size = variant["statuses"]["graded"], file.stat().st_size
     print(f"{graded:,} of {count:,} responses ({size / 1e6:.0f} MB) graded in {seconds:.1f} s")
-    print(
-        f"Target: {TARGET_RESPONSES:,} in {TARGET_SECONDS} s. Cores: {os.cpu_count()}. Load: {os.getloadavg()[0]:.1f}"
-    )
+    print(f"Target: {TARGET_RESPONSES:,} in {TARGET_SECONDS} s")
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     for name, memory in peak.items():
         spent = sum(used for (owner, _), used in cpu.items() if owner == name)
         print(f"{name:16} {spent:7.1f} CPU s {memory / 1e6:7.0f} MB at most")

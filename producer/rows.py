@@ -74,7 +74,8 @@ class Row:
 
     def text(self, column: str) -> str:
         """The cell without outer white space. Empty if it is blank or the column is absent."""
-        value = self.cells.get(column)
+        if (value := self.cells.get(column)) is None:
+            return ""
         if isinstance(value, list | dict):
             raise self.error(f"`{column}` should be text or a number, not {quoted(value)}.")
         return as_text(value)
@@ -145,7 +146,8 @@ class Row:
 
 def as_text(value: object) -> str:
     if isinstance(value, str):
-        text = value.replace("\r\n", "\n").replace("\r", "\n").strip().strip("\ufeff\u200b")
+        text = value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
+        text = text.strip().strip("\ufeff\u200b")
         # JSON can hold half of a surrogate pair, which nothing can store.
         return text if text.isascii() else text.encode(errors="replace").decode()
     if isinstance(value, Decimal):

@@ -78,7 +78,9 @@ class Table:
     def _json_rows(self) -> Iterator[Row]:
         with self.path.open(encoding=self._encoding) as stream:
             for where, value in json_values(stream, str(self.path)):
-                whole_table = isinstance(value, dict) and self._missing(value)
+                whole_table = (
+                    isinstance(value, dict) and tuple(value) not in self._layouts and self._missing(value)
+                )
                 for place, record in records_in(where, value) if whole_table else [(where, value)]:
                     if not isinstance(record, dict):
                         raise InputError(f"{place}: expected an object with fields, not {quoted(record)}.")
