@@ -49,7 +49,7 @@ async def _complete(request: web.Request) -> web.Response:
 
 
 @asynccontextmanager
-async def scripted_model(host: str = "127.0.0.1") -> AsyncIterator[str]:
+async def scripted_model(host: str) -> AsyncIterator[str]:
     """Yields the base URL."""
     app = web.Application()
     app.router.add_post("/v1/chat/completions", _complete)
