@@ -59,7 +59,8 @@ _POWER = r"""(?:(?:\^\ ?|\*\*)(?:\{\ ?[-+]?\d{1,3}\ ?\}|\([-+]?\d{1,3}\)|[-+]?\d
 _TERM = r"-?\d{1,15}(?:(?:,|\{,\})\d{3}){0,4}(?:\.\d{1,15})?"
 _UNIT = rf"""
     (?:[*}}$`]{{0,3}}{_GAP}(?:\\(?:text|mathrm)\{{\ ?)?
-       (?P<unit>\\{{0,2}}%|(?i:per\ ?cent(?:age[ -]points?)?|pct|pp|thousand|[mb]illion|trillion|bn|mn)\b|p\.p\.)
+       (?P<unit>\\{{0,2}}%|p\.p\.
+         |(?i:per\ ?cent(?:age[ -]points?)?|pct|pp|thousand|[mb]illion|trillion|bn|mn)\b)
       |(?P<letter>[kKMB])\b)?"""
 _NUMERAL = re.compile(
     rf"""(?=[\d.\\¼-¾⅐-⅞])(?!\.\D|\\[^dtf])(?:
@@ -68,7 +69,8 @@ _NUMERAL = re.compile(
        (?P<typeset>[¼-¾⅐-⅞]|\\[dt]?frac(?:\d\d|\{{\ ?{_TERM}\ ?\}}\{{\ ?{_TERM}\ ?\}})
          |(?<=\d\ )(?:1/[2348]|2/3|3/4)(?![\d/]|[.,]\d))
       |10(?P<power>{_POWER})
-      |(?P<run>(?:\d++|(?<![\w.)\]])(?=\.\d))(?:(?:[.,]|\{{,\}}|(?:\\,|,\\!|[\u2009'’])(?=\d{{3}}(?!\d)))\d++)*+)
+      |(?P<run>(?:\d++|(?<![\w.)\]])(?=\.\d))
+         (?:(?:[.,]|\{{,\}}|(?:\\,|,\\!|[\u2009'’])(?=\d{{3}}(?!\d)))\d++)*+)
        (?:[eE](?P<exponent>[-+]?\d{{1,3}})(?!\w)
          |{_GAP}(?:[x×*·⋅]|\\times|\\cdot){_GAP}10(?P<times>{_POWER})
          |\ ?/\ ?(?P<over>\d{{1,15}}(?:,\d{{3}}){{0,4}}+)(?![.,/]?\d|\^)
@@ -86,7 +88,8 @@ _MINUS = re.compile(
     r"(?:\*\*|\{[a-z]{4,6}\\)?(?:[ ]?[$€£¥₹]\\?|[ ]?DSU)?"  # bold or a currency may come between
     r"(?:-(?![A-Za-z0-9)\]%-]|\*\*[\d%])|-(?=xorppa\\)"  # after a word or a number it is a hyphen
     r"|[ ]-(?=[ ]?[=≈{])"  # `= - 5`
-    r"|[ ](?:suni[mM]|evitage[nN])\b(?=\s*$|[ ]?[*:=]|[ ](?:si|saw|fo|yb|tuoba|yletamixorppa)\b))"  # `is minus 5`
+    r"|[ ](?:suni[mM]|evitage[nN])\b"  # `is minus 5`, but not `10 minus 5`
+    r"(?=\s*$|[ ]?[*:=]|[ ](?:si|saw|fo|yb|tuoba|yletamixorppa)\b))"
 )
 
 _PLAIN = re.compile(r"\d*\.?\d+")
@@ -106,7 +109,8 @@ _SPELLED = re.compile(
     rf"""\b(?=[zotfsen][enwhoiel][reouvxgnfl])
     (?:(?P<hundreds>{_DIGIT_WORDS})[ ]hundred[ ](?:and[ ])?(?=(?:{"|".join(_WORDS)})\b))?
     (?:(?P<tens>{"|".join(_TENS.split())})[- ](?=(?:{_DIGIT_WORDS})\b))?
-    (?P<word>{"|".join(_WORDS)})\b(?:[- ](?P<part>{"|".join(_PARTS)})s?\b|[ ](?P<hundred>hundred)\b)?{_UNIT}""",
+    (?P<word>{"|".join(_WORDS)})\b
+    (?:[- ](?P<part>{"|".join(_PARTS)})s?\b|[ ](?P<hundred>hundred)\b)?{_UNIT}""",
     re.VERBOSE | re.ASCII | re.IGNORECASE,
 )
 

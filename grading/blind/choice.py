@@ -1,10 +1,9 @@
 """From ranked values to an answer, a hedge or neither, and whether to be confident of it."""
 
 import math
-import re
 from collections.abc import Sequence
 
-from grading.blind import hedges
+from grading.blind import cues, hedges
 from grading.blind.extraction import Extraction
 from grading.blind.layout import Layout
 from grading.blind.question import Question
@@ -14,9 +13,6 @@ from grading.numbers import Number
 
 SHORT = 300
 """In a reply longer than this, a number can stand alone and still be beside the point."""
-
-_BOUNDED = re.compile(r"(?:than|at least|at most|below|above|over|under|[<>≤≥]=?)$")
-_FALLS = re.compile(r"\b(?:decreas|reduc|lower|declin|drop|f[ae]ll|shorten|fewer|less\b)")
 
 
 def choose(layout: Layout, sites: Sequence[Site], ranked: Sequence[Candidate]) -> Extraction:
@@ -50,7 +46,7 @@ def doubted(found: Extraction, layout: Layout) -> Extraction:
 
 def _qualified(found: Extraction, layout: Layout, best: Candidate, others: Sequence[Candidate]) -> Extraction:
     """The ways in which the clear favourite can still fall short of a plain answer."""
-    if _BOUNDED.search(best.site.before[-10:]):
+    if cues.BOUNDS.search(best.site.before[-10:]):
         return found.unsure("it is only a bound")
     later = (c for c in others if c.number.start > best.number.start and c.site.before.endswith(" be"))
     if any(hedges.tentative(layout, candidate.number.start) for candidate in later):
@@ -107,5 +103,5 @@ def _falls(site: Site, question: Question) -> bool:
     """Whether words say that the number is a fall, although the question did not ask how large a fall."""
     reach = {"by": 8, "of": 2}.get(site.before.rpartition(" ")[2], 0)
     words = " ".join(site.before.split()[-reach:] if reach else site.after.split()[:2])
-    fall = _FALLS.search(words)
+    fall = cues.FALLS.search(words)
     return fall is not None and not any(stem.startswith(fall[0][:4]) for stem in question.stems)

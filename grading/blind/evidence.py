@@ -4,62 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from grading.blind import cues
 from grading.blind.layout import Layout
 from grading.blind.question import ESTIMATES, SIDE_STATISTICS, Question, statistics, stems
-from grading.blind.sites import Site, plain
+from grading.blind.sites import Site
 
 Evidence = tuple[float, str]
 AS_ASKED: Evidence = (2.5, "the statistic that was asked for")
 
-_LABELS = """
-    step table figure fig. model question part option method approach case scenario line row page section
-    chapter equation note group phase type level item column day week version python form class top"""
-_LABEL_WORDS = frozenset(_LABELS.split())
-_MONTH = re.compile(
-    r"\b(?:jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec)(?:r?uary|ch|il|ust|[oe]m?ber|\.)?$"
-)
-_STATES = re.compile(
-    r"(?:[=≈:→]|\b(?:is|are|was|were|be|equals?|equal to|gives?|giving|yields?|get|got|obtain|comes? (?:out )?(?:to|at)"
-    r"|totals?|rounds to|returns?|returned|found|needs?|it's|that's|go with|an estimated))[ (\[\"]*$"
-)
-_NAMED_AFTER = re.compile(r",? ?(?:which |that )?is (?:the|our|my)\b")
-_ATTACHES = re.compile(r"\b(?:of|by|at|has|had|have|expect|averaged?s?)$")
-_DESCRIBES = re.compile(
-    r"\b(?:the|these|those|all|its|their|each|every|per|out of|across|among|first|last|past|for|in)$"
-)
-_CONTRASTS = re.compile(
-    r"\b(?:not|than|versus|vs\.?|against|compared (?:to|with)|instead of|unlike|from|below|above|at least|up to)"
-    r"(?: the| an?)?$|[<>≤≥±]=?$|\+/-$"
-)
-_ALTERNATIVE = re.compile(
-    r"\b(?:naive|naïve|unadjusted|raw|crude|uncorrected|without|alternative(?:ly)?|for (?:comparison|reference|context)"
-    r"|by (?:contrast|comparison)|robustness|sensitivity|cross-check|sanity|initial(?:ly)?|earlier|previous(?:ly)?"
-    r"|originally|at first|if (?:we|you|i|instead)|had (?:we|i)|instead|similar|whereas|assuming)\b"
-)
-_CONCLUDES = re.compile(
-    r"^\W*(?:so|finally|overall|altogether|result|solution|conclusion|bottom line|total)\b|[,;] (?:and )?so\b"
-    r"|\b(?:therefore|thus|hence|in (?:conclusion|summary|short|total))\b"
-)
-_CHOOSES = re.compile(
-    r"\b(?:(?:i|we)(?:'ll| will| would|'d)? (?:go with|report|choose|prefer)|(?:best|preferred|final|main) estimate)\b"
-)
-_ASIDE = re.compile(
-    r"^\W*(?:next,|for (?:example|instance)|e\.g\.|note\b|suppose|would you|do you|let me know|if you(?:'d)? (?:like|want)"
-    r"|you (?:can|could|may|might|should)|(?:we|i) (?:can|could) also|consider|try)|\?\W*$"
-)
-_ROUNDED_BEFORE = re.compile(r"\bround(?:s|ed|ing)\b|\bnearest\b|\bdecimal places?\b")
-_ROUNDED_AFTER = re.compile(r"[ ,(]*(?:(?:when |after )?round|to the nearest)")
-_NOT_A_VALUE = re.compile(
-    r"-[a-z]|(?:decimal|significant|d\.?p\b|sig\b)|(?:confidence|ci\b|credible|significance|level\b|interval)"
-)
-_BOLD = re.compile(
-    r"\*\*(?=\S)[^*\n]{1,200}+\*\*|__[^_\n]{1,40}__|\\(?:mathbf|textbf|boxed)\{[^\n]{1,40}?\}(?!\d)"
-)
-_BOUND_WORDS = {
-    "lower": re.compile(r"\blower (?:\w+ )?(?:bound|limit|end)|\blower\W*$"),
-    "upper": re.compile(r"\bupper (?:\w+ )?(?:bound|limit|end)|\bupper\W*$"),
-}
-_ROW = re.compile(r"(?:[^\d|]{0,12}[\d.:]++ ){5}|(?:\S+ +){1,3}\S+ {3,}\S+ {3,}\S+ {3,}")
+_BOLD = re.compile(r"\*\*(?=\S)[^*\n]{1,200}+\*\*|__[^_\n]{1,40}__|\\(?:mathbf|textbf)\{[^\n]{1,40}?\}(?!\d)")
+_ROW = re.compile(r"(?: {2,}+[^ \n|]++){4}|^(?:[^\d|]{0,12}[\d.:]++ ){5}| rows x ")
 _CLOCK_OR_RATIO = re.compile(r"\d:\d")
 _CLAUSE = re.compile(r"[,;(] ?(?=\S)(?<!\d,)(?!rounded|which|or\b)|\b(?:while|but|with)\b")
 
@@ -76,155 +30,151 @@ class Sentence(NamedTuple):
 def is_value(site: Site, question: Question) -> bool:
     """False for what only looks like a result: list numbering, labels, dates, `95% CI`, `2 decimals`."""
     number, before, after = site.number, site.before, site.after
-    if number.kind == "ordinal" or _NOT_A_VALUE.match(after) or before.endswith((" not", "n't")):
+    if number.kind == "ordinal" or cues.NOT_A_VALUE.match(after) or before.endswith((" not", "n't")):
         return False
+    alone = not before and not after.strip(".")
     if number.kind == "word":
-        alone = not before and not after.strip(".")
-        stated = bool(_STATES.search(before[-16:])) and not after.startswith("of")
+        stated = site.stated and not after.startswith("of")
         return alone or stated or number.face > 1 or _counts(site, question)
     if number.kind != "integer" or number.unit:
         return True
-    numbering = site.opens and not before.strip("#[(-") and after[:1] in tuple(".)]:")
-    if numbering and len(after) > 2:
+    if site.opens and not before.strip("#[(-") and after[:1] in ".)]:" and len(after) > 2:
         return False
-    dated = 1800 <= number.face <= 2100 and number.end - number.start == 4 and question.form != "year"
-    if (
-        dated
-        and not (_STATES.search(before[-16:]) or _counts(site, question))
-        and (before or after.strip("."))
-    ):
-        return False
-    return not (before.rpartition(" ")[2].strip("(#") in _LABEL_WORDS or _MONTH.search(before[-10:]))
+    if 1800 <= number.face <= 2100 and number.end - number.start == 4:
+        return alone or site.stated or question.form == "year" or _counts(site, question)
+    return not cues.LABELS.search(before[-14:])
 
 
 def read_sentence(layout: Layout, bounds: tuple[int, int]) -> Sentence:
-    question = layout.question
     start, end = bounds[0], min(bounds[1], bounds[0] + 1000)
-    text = plain(layout.lowered[start:end])
+    text, asked = layout.lowered[start:end], layout.question.stems
     evidence: list[Evidence] = []
-    shared = len(question.stems.intersection(stems(text)))
-    if shared:
-        evidence.append(
-            (min(2, 2 * shared / min(5, len(question.stems))), "its sentence echoes the question")
-        )
-    if _ASIDE.search(text):
+    if shared := len(asked.intersection(stems(text))):
+        evidence.append((2 * min(1, shared / min(5, len(asked))), "its sentence echoes the question"))
+    if cues.ASIDE.match(text) or text.rstrip().endswith("?"):
         evidence.append((-4, "in an aside or a suggestion"))
     if layout.output is not None and end <= layout.output:
         evidence.append((-3.5, "written before the last output"))
     elif end <= layout.last_step:
         evidence.append((-2.5, "the work goes on after it"))
-    if _ROW.match(layout.lowered, start, end) or " rows x " in text:
+    if _ROW.search(text):
         evidence.append((-3, "in a printed table"))
-    line = layout.lowered.rfind("\n", max(0, start - 1000), start) + 1 or max(0, start - 1000)
+    line = max(layout.lowered.rfind("\n", max(0, start - 1000), start), start - 1000, 0)
     bold = tuple(match.span() for match in _BOLD.finditer(layout.lowered, line, end + 4))
-    concludes = _CONCLUDES.search(layout.lowered[start:end])
+    concludes = cues.CONCLUDES.search(text)
     return Sentence(tuple(evidence), bold, start + concludes.start() if concludes else bounds[1])
 
 
-def weigh(site: Site, sentence: Sentence, layout: Layout) -> list[Evidence]:
+def weigh(site: Site, sentence: Sentence, layout: Layout, end: str | None) -> list[Evidence]:
+    """`end` says which end of a written interval the number is, if any."""
     question = layout.question
-    evidence = [*sentence.evidence, *_role(site), *_name(site, question), *_form(site, question)]
-    if sentence.concludes < site.number.start:
-        evidence.append((2, "in a conclusion"))
-    if any(start <= site.number.start < end for start, end in sentence.bold):
-        evidence.append((3, "emphasised"))
-    if layout.output is not None and 0 <= site.number.start - layout.output < 80 and site.closes:
-        between = layout.lowered[layout.output : site.number.start].strip("` \n\r")
-        if site.opens and "\n" not in between and len(site.after) < 20:
-            more = len(layout.numbers(site.number.end, site.number.end + 200)) > 3
-            evidence.append((1 if more and site.before.split()[1:] else 4.5, "first in the last output"))
-    if _CLOCK_OR_RATIO.search(layout.lowered, max(0, site.number.start - 2), site.number.end + 2):
-        evidence.append((-4, "part of a time or a ratio"))
-    lead = layout.lowered[max(site.sentence[0], site.number.start - 200) : site.number.start]
-    if lead.count("(") - lead.count("\\(") > lead.count(")") - lead.count("\\)") and "np." not in lead[-14:]:
-        evidence.append((-1.5, "in parentheses"))
+    evidence = [*sentence.evidence, *_setting(site, sentence, layout), *_role(site), *_neighbours(site)]
+    evidence += [*_name(site, question), *_form(site, question)]
+    if named := cues.END_OF_INTERVAL.search(site.before):
+        end = end or named[1]
+    if end:
+        evidence.append(
+            (6, f"the {end} bound, as asked") if end == question.bound else (-4, "the end of an interval")
+        )
     return evidence
 
 
 def fit(site: Site, question: Question) -> int:
     """How many of the question's words the number's own clause holds."""
-    clause = f"{_CLAUSE.split(site.name)[-1].rpartition(' and ')[2]} {re.split(r'[,;(]| and ', f' {site.after}')[0]}"
-    return len(question.stems.intersection(stems(clause)))
-
-
-def weigh_bound(end: str | None, site: Site, question: Question) -> list[Evidence]:
-    """`end` says which end of a written interval the number is, if any."""
-    end = end or next((name for name, words in _BOUND_WORDS.items() if words.search(site.before)), None)
-    if end is None:
-        return []
-    return [(6, f"the {end} bound, as asked")] if end == question.bound else [(-4, "the end of an interval")]
+    before = _CLAUSE.split(site.name)[-1]
+    before = before if site.opens else before.rpartition(" and ")[2]
+    return len(question.stems.intersection(stems(before) + stems(re.split(r"[,;(]|\band\b", site.after)[0])))
 
 
 def _counts(site: Site, question: Question) -> bool:
     """Whether the number counts the things that a "how many" asks about: `58 customers`, `58 of the`."""
-    if question.form != "count" or site.number.unit or _DESCRIBES.search(site.before[-16:]):
+    if question.form != "count" or site.number.unit or cues.DESCRIBES.search(site.before[-16:]):
         return False
-    return site.after in ("of", "of the", "out of") or bool(
-        question.target.intersection(stems(site.after)[:1])
+    opens_sentence = site.opens and not site.before and site.after[:1].isalpha()
+    return (
+        opens_sentence
+        or site.after in ("of", "of the", "out of")
+        or bool(question.target.intersection(stems(site.after)[:1]))
     )
 
 
+def _setting(site: Site, sentence: Sentence, layout: Layout) -> Iterator[Evidence]:
+    text, (start, end) = layout.lowered, site.number[:2]
+    if sentence.concludes < start:
+        yield 2, "in a conclusion"
+    if any(opening <= start < closing for opening, closing in sentence.bold):
+        yield 3, "emphasised"
+    if layout.output is not None and 0 <= start - layout.output < 80 and site.opens and site.closes:
+        label = text[layout.output : start].strip("` \n\r")
+        if "\n" not in label and len(site.after) < 20:
+            one_of_many = label and len(layout.numbers(end, end + 200)) > 3
+            yield (1 if one_of_many else 4.5), "first in the last output"
+    if _CLOCK_OR_RATIO.search(text, max(0, start - 2), end + 2):
+        yield -6, "part of a time or a ratio"
+    lead = text[max(site.sentence[0], start - 200) : start].replace("\\(", "").replace("\\)", "")
+    if lead.count("(") > lead.count(")") and "np." not in lead[-14:]:
+        yield -1.5, "in parentheses"
+
+
 def _role(site: Site) -> Iterator[Evidence]:
+    """What the word before the number makes of it."""
     tail = site.before[-24:]
-    if _STATES.search(tail):
+    if site.stated:
         yield 1.5, "stated as a result"
-    elif _CONTRASTS.search(tail):
+    elif cues.CONTRASTS.search(tail):
         yield -2.5, "given for contrast"
-    elif _DESCRIBES.search(tail) or (tail == "of" and not site.opens):
+    elif cues.DESCRIBES.search(tail) or (tail == "of" and not site.opens):
         yield -2.5, "describes the data"
-    elif _ATTACHES.search(tail):
+    elif cues.ATTACHES.search(tail):
         yield 1, "stated as a result"
     elif site.opens and site.closes and not tail and not site.after.strip("."):
         yield 2, "on a line of its own"
-    if (site.after in (",", "and") and not site.closes and site.number.kind == "integer") or (
-        site.before in (",", "and", ", and") and not site.opens
-    ):
+
+
+def _neighbours(site: Site) -> Iterator[Evidence]:
+    list_goes_on = site.after in (",", "and") and not site.closes and site.number.kind == "integer"
+    if list_goes_on or (site.before in (",", "and", ", and") and not site.opens):
         yield -2, "one of a list"
     if site.in_subject:
         yield -3.5, "part of the subject"
-    if _CHOOSES.search(site.before):
+    if cues.CHOOSES.search(site.before):
         yield 3, "chosen in so many words"
-    if _NAMED_AFTER.match(site.after):
+    if cues.NAMED_AFTER.match(site.after):
         yield 1.5, "named as the result afterwards"
     if site.after in ("=", "≈"):
         yield -1.5, "worked further"
-    if _ROUNDED_BEFORE.search(site.before) or _ROUNDED_AFTER.match(site.after):
+    if cues.ROUNDS.search(site.before) or cues.ROUNDED_AFTER.match(site.after):
         yield 1, "rounded for the answer"
 
 
 def _name(site: Site, question: Question) -> Iterator[Evidence]:
     """What the words next to the number call it."""
-    if any(word not in question.stems for word in stems(" ".join(_ALTERNATIVE.findall(site.before)))) or (
-        site.before.startswith(("without", "if ", "had "))
-    ):
+    qualifiers = stems(" ".join(cues.ALTERNATIVE.findall(site.before)))
+    if not question.stems.issuperset(qualifiers) or site.before.startswith(("if ", "had we", "had i ")):
         yield -2.5, "an alternative estimate"
-    clause = _CLAUSE.split(site.name)[-1]
+    clause = site.after if cues.NAMED_AFTER.match(site.after) else _CLAUSE.split(site.name)[-1]
     noun = " ".join(re.split(r"[,;.()]", site.after, maxsplit=1)[0].split()[:3])
-    if _NAMED_AFTER.match(site.after):
-        clause = site.after
-    named = ["degrees of freedom"] if noun.startswith("degree") and "freedom" in noun else statistics(clause)
+    named = statistics(noun if noun.endswith("of freedom") else clause)
+    if not named and noun.endswith("on average") and "mean" in question.statistics:
+        named = ["mean"]
     # The first name heads its phrase ("the standard error of the mean") unless the last is a label ("p =").
     name = None if not named else named[-1] if named[-1] in SIDE_STATISTICS else named[0]
-    if name is None and noun.endswith("on average") and "mean" in question.statistics:
-        name = "mean"
     if name in question.statistics:
         yield AS_ASKED
     elif name in SIDE_STATISTICS and (question.statistics or name not in question.mentioned):
         yield -3, f"a {name}, which was not asked for"
-    elif name in ESTIMATES and question.statistics and not question.statistics.intersection(named):
+    elif name in ESTIMATES and question.statistics and question.statistics.isdisjoint(named):
         yield -1.5, f"the {name}, which was not asked for"
-    elif hits := len(question.target.intersection(stems(f"{clause} {noun}"))):
-        yield (
-            min(2, 0.5 + hits * 0.5 + bool(question.head.intersection(stems(clause)))),
-            "named as in the question",
-        )
+    elif hits := len(question.target.intersection((words := stems(clause)) + stems(noun))):
+        has_head = not question.head.isdisjoint(words)
+        yield min(1.5, 0.25 + hits / 2) + 1.5 * has_head, "named as in the question"
 
 
 def _form(site: Site, question: Question) -> Iterator[Evidence]:
     number = site.number
     whole = number.kind in ("integer", "word") and not number.unit
     if number.face in question.given:
-        yield (-1 if _STATES.search(site.before[-24:]) else -3), "repeated from the question"
+        yield (-1 if site.stated else -3), "repeated from the question"
     if number.kind == "word":
         yield -1, "in words"
     if question.places is not None:

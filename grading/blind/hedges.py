@@ -2,23 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
+from grading.blind import cues
 from grading.blind.layout import Layout
 from grading.blind.sites import Site, restates
 
-TENTATIVE = re.compile(
-    r"\b(?:(?:could|might|may)(?: also| well| instead| equally)? be\b(?! \w+ed\b)|maybe|perhaps|possibly|either\b"
-    r"|(?:possible|plausible) (?:\w+ )?(?:answers?|values|estimates|results)|possibilities|is (?:possible|plausible)"
-    r"|depend(?:s|ing)\b|not (?:sure|certain)|unsure|guess|candidates? (?:answers?|values?|are)|one of:"
-    r"|somewhere|anywhere|can(?:not|'t) (?:decide|choose|tell which)|hypothetical|placeholder)"
-)
-REFUSAL = re.compile(
-    r"\b(?=[cunida])(?:(?:can ?not|can't|could ?not|couldn't|unable to|not able to|not possible to|impossible to)(?: be)?(?: \w+ly)?"
-    r" (?:determin|comput|calculat|answer|provid|giv|estimat|find|access|load|complet|obtain"
-    r"|narrow|say\b|tell\b|choose|decide)"
-    r"|(?:don't|do not) have (?:\S+ )?(?:access|enough)|(?:not enough|insufficient) (?:information|data)"
-    r"|(?:is|are) not (?:provided|included|available|given))"
-)
 _OR = re.compile(
     r"(?:\bor|\balternatively,?|/)(?: (?:maybe|perhaps|possibly|even|else|rather|it (?:is|\w+ be)))?,?$"
 )
@@ -31,8 +20,8 @@ _CONDITION = re.compile(r"\b(?:if|otherwise|assuming|alternatively)\b")
 
 def intervals(sites: Sequence[Site]) -> dict[int, str]:
     """Which numbers are the lower and the upper end of a written interval, by position in the text."""
-    ends = {}
-    for first, second in zip(sites, sites[1:], strict=False):
+    ends: dict[int, str] = {}
+    for first, second in pairwise(sites):
         if first.closes or first.number.value >= second.number.value:
             continue
         joint = second.before
@@ -63,7 +52,7 @@ def tentative(layout: Layout, position: int) -> bool:
     # Doubt that follows a number is usually about something else: "4.2, though it may be biased".
     lead = _TURN.split(layout.lowered[max(start, position - 300) : position])[-1]
     rest = layout.lowered[position : min(end, position + 200)]
-    return bool(TENTATIVE.search(f"{layout.introduction(start)}\n{lead}")) or "depending on" in rest
+    return bool(cues.TENTATIVE.search(f"{layout.introduction(start)}\n{lead}")) or "depending on" in rest
 
 
 def conditional(layout: Layout, position: int) -> bool:
@@ -85,6 +74,8 @@ def _offers_several(run: Sequence[Site], layout: Layout) -> bool:
     if tentative(layout, first.number.start):
         return True
     if len(run) == 2 and re.search(r"[,(] ?or$", last.before):
+        if first.before == ":" and not first.opens:
+            return False
         # "45 patients, or 20%" and "2.5 hours, or 150 minutes" say one thing twice.
         units = [(site.number.unit, re.findall(r"^(?!or\b|if\b)[a-z]+", site.after)) for site in run]
         return units[0] == units[1]

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
+from grading.blind import cues
 from grading.blind.question import Question, read_question
 from grading.numbers import Number
 from grading.passages import Passage
@@ -15,10 +16,6 @@ NEAR = 400
 """How far before a number its sentence is looked for."""
 
 _ITEM = r"[ \t]*+(?:[-*•+]|\**\[?\(?\d{1,2}[.)\]]\**)[ \t]"
-_SUGGESTS = re.compile(
-    r"next,? (?:you|we|i) (?:can|could|m\w+)|next steps?|follow[- ]ups?|suggestions|recommendations"
-    r"|further (?:analys[ie]s|work|steps)|would you like|you (?:can|could|might|may) (?:also|next|now)"
-)
 _LIST = re.compile(rf"\n{_ITEM}[^\n]*+(?:\n\s{{0,4}}?{_ITEM}[^\n]*+|\n  [^\n]*+)*+")
 _ASIDE = re.compile(
     r"""<(execute|python|tool_call)>.*?(?:</\1>|\Z)
@@ -39,17 +36,12 @@ _STEP = re.compile(
     r"\n[ #*]*+(?:step \d|\d{1,2}\. \**(?:calculate|compute|find|determine|perform|solve|add|subtract)\b)"
 )
 _BREAK = re.compile(
-    r"[.!?](?<!^\d\.)(?<![\n*#] \d\.)(?<![\n*]\d\.)(?<!\b(?:vs|st|dr|mr|mt)\.)(?<!\b[a-z]\.[a-z]\.)(?<!approx\.)[*\"')]{0,3}[ \t]+(?=\D)|。|\n\s*+"
+    r"[.!?](?<!^\d\.)(?<![\n*#] \d\.)(?<![\n*]\d\.)(?<!\b(?:vs|st|dr|mr|mt|ca"
+    r"|eq)\.)(?<!\bfig\.)(?<!\b[a-z]\.[a-z]\.)(?<!approx\.)[*\"')]{0,3}[ \t]++|。|\n\s*+"
 )
 _OPEN_ENDED = (":", "=", " is", " be", "$$", "\\[")
 _OWN_LINE = re.compile(rf"{_ITEM}|[|#]|[a-z ]{{1,30}}+:")
 _CONTINUES = ("=", "≈", "&", "\\approx", "\\]", "or ")
-_CORRECTION = re.compile(
-    r"\b(?=[wcoismantl])(?:wait\b|correction\b|oops|scratch that|on second thought|i (?:made (?:a|an) (?:mistake|error)|was wrong|mis\w+)"
-    r"|my (?:mistake|error)|(?:sorry|actually), |no, (?:it|that)\b|that(?:'s| is| was) (?:wrong|incorrect|not right)"
-    r"|correct(?:ed)? (?:value|answer|figure|result|number)|after (?:fixing|correcting) th|let me (?:redo|recalc|recomp|correct))"
-)
-_NOUN_CORRECTION = re.compile(r"correction\b(?![*]*:)|wait\b(?![,.!:…]| ?[-—–])")
 _LIST_ITEM = re.compile(_ITEM + r"|\|")
 
 
@@ -96,8 +88,8 @@ class Layout:
 
     def corrections(self, start: int = 0, end: int = sys.maxsize) -> list[int]:
         """Where the reply takes back what it has said."""
-        found = (match.start() for match in _CORRECTION.finditer(self.lowered, start, end))
-        return [at for at in found if self.speaks(at) and not _NOUN_CORRECTION.match(self.lowered, at)]
+        found = (match.start() for match in cues.CORRECTS.finditer(self.lowered, start, end))
+        return [at for at in found if self.speaks(at)]
 
     @cached_property
     def last_step(self) -> int:
@@ -109,10 +101,18 @@ class Layout:
         """Whether a long reply breaks off in a word or a sum. Responses made elsewhere do not say."""
         body = self.lowered.rstrip(" ")
         last = body[body.rfind("\n") + 1 :]
-        if len(body) < 400 or self.end < len(self.text) or not self.speaks(len(body) - 1):
+        if (
+            len(body) < (200 if self.last_step else 400)
+            or self.end < len(self.text)
+            or not self.speaks(len(body) - 1)
+        ):
             return False
         in_words = last[-1:].isalpha() and not re.search(r"\d", last[-24:])
-        return in_words or bool(re.search(r"(?:[=+×/(,]|\d,\d\d?)$", last[-8:]))
+        return (
+            in_words
+            or last.count("\\[") > last.count("\\]")
+            or bool(re.search(r"(?:[=+×/(,]|\d,\d\d?)$", last[-8:]))
+        )
 
     def _split_from(self, position: int) -> None:
         """Answers are marked near the end, so the first look splits only that. A second splits all."""
@@ -138,7 +138,7 @@ def _lowered(text: str) -> str:
 def _suggestions(padded: str) -> Iterator[tuple[int, int]]:
     for items in _LIST.finditer(padded):
         heading = padded[max(0, items.start() - 120) : items.start()].rstrip().rpartition("\n")[2]
-        if _SUGGESTS.search(heading):
+        if cues.SUGGESTS.search(heading):
             yield items.span()
 
 

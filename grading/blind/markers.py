@@ -20,14 +20,16 @@ _ENCLOSED = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ANNOUNCED = re.compile(
-    r"""(?:answer(?<![a-z]answer)(?:\ to\ (?:the|this|your)\ (?:question|problem))?(?:\ ?\([^()\n]{0,60}\)|,[^,\n]{0,50},)?
-          [*"]{0,2}(?:\ ?[:=](?!\ ?null)|\ (?:is|would\ be|should\ be|will\ be|must\ be)\b[*]{0,2}:?|(?=[ \t\r]*\n))
+    r"""(?:answer(?<![a-z]answer)(?:\ to\ (?:the|this|your)\ (?:question|problem))?
+          (?:\ ?\([^()\n]{0,60}\)|,[^,\n]{0,50},)?[*"]{0,2}
+          (?:\ ?[:=](?!\ ?null)|\ (?:is|(?:would|should|will|must)\ be)\b[*]{0,2}:?|(?=[ \t\r]*\n))
        |final\ (?:result|value|estimate)[*]{0,2}(?::|\ is\b:?)
        |答案[是为:]+)(?:[*]{2}(?=\s))?\s*+""",
     re.VERBOSE,
 )
 _NOT_OWN = re.compile(
-    r"(?:\b(?:previous|earlier|first|initial|original|wrong|incorrect|naive|tempting|expected|your|an|to|example"
+    r"(?:\b(?:previous|earlier|first|initial|original|wrong|incorrect|naive|tempting|expected|your|an|to"
+    r"|example"
     r"|can't|cannot|not)\W{1,3}|for example\W+the |whether the )\Z"
 )
 _ABOUT_FORM = re.compile(r"(?:rounded|expressed|given|reported|based|in|shown|computed|calculated)\b[^:=]*\Z")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from grading.blind import hedges
+from grading.blind import cues, hedges
 from grading.blind.choice import choose, doubted
 from grading.blind.extraction import Extraction
 from grading.blind.layout import Layout
@@ -60,7 +60,7 @@ def _declines(layout: Layout, marker: Marker) -> bool:
     said = layout.lowered[marker.start : marker.end]
     concluding = _CONCLUDING.search(layout.lowered, max(0, marker.start - 40), marker.start)
     last = marker.end >= len(layout.lowered.rstrip()) - 12
-    return last and bool(said.strip() and (marker.final or concluding or hedges.REFUSAL.search(said)))
+    return last and bool(said.strip() and (marker.final or concluding or cues.REFUSES.search(said)))
 
 
 def _despite_later(found: Extraction, layout: Layout, marker: Marker) -> Extraction:
@@ -125,7 +125,7 @@ def _unmarked(layout: Layout, start: int = 0) -> Extraction:
     found, best = choose(layout, sites, ranked), ranked[0]
     if found.choice is None:
         return found
-    if refusal := hedges.REFUSAL.search(layout.lowered, start):
+    if refusal := cues.REFUSES.search(layout.lowered, start):
         if best.score < ENOUGH + 1 or refusal.start() in range(*best.site.sentence):
             return Extraction(None, "the reply declines to answer", rivals=found.candidates)
         if best.score < 2 * ENOUGH:

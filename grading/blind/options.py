@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
-from grading.blind import hedges
+from grading.blind import cues, hedges
 from grading.blind.extraction import Extraction
 from grading.blind.layout import Layout
 from grading.blind.markers import Marker, find_markers
@@ -20,28 +21,6 @@ _AFTER_CAPITAL = re.compile(
     r"(?:is|was|seems|fits|and|or|would|says|because|since|as|best|can|could)\b|[^a-z]|$"
 )
 _AFTER_YES_NO = re.compile(r"(?:or|nor|and|because|since|as|is|would|if|rather)\b|[^a-z]|$")
-_DENIED_BEFORE = re.compile(
-    r"(?:\b(?:not|cannot|never|neither|nor|rather than|instead of|unlike|than|versus|vs\.?|against|compared (?:to|with)"
-    r"|(?:rules?|ruled|ruling) out|reject(?:s|ed)?|eliminates?|excludes?|no (?:evidence|support|sign|reason) \w+"
-    r"|fail(?:s|ed)? to|unable to|whether)|n't)"
-    r"(?: (?:\S+ n?or|an?|the|be|in|for|that|to|support|suggest|say|appear|seem|options?|choices?|either|really)){0,5}[ (\"']*$"
-)
-_DENIED_AFTER = re.compile(
-    r"[)\"' ]*(?:\([^()]*\) ?)?(?:(?:and|or|nor) \S+ )?[-:—]? ?(?:(?:is|are|was|seems?|looks?|would be|can be) )?(?:both |also )?"
-    r"(?:not\b|isn't|aren't|doesn't|does not|cannot|can't|wrong|incorrect|unlikely|less likely|implausible|ruled out"
-    r"|unsupported|rejected|excluded|eliminated|fails|would (?:require|imply|mean|need)|requires|tempting)"
-)
-_CHOSEN_BEFORE = re.compile(
-    r"\b(?:made|choose|pick|select|go with|conclude|say|points? to|supports?|favou?rs?|leaves|leaving|so|therefore|thus|hence"
-    r"|is|are|be|was|it's|we|i|should)\b[:,]?(?: (?:an?|the|that|option|choice|clearly|therefore))*[ (\"']*$"
-)
-_CHOSEN_AFTER = re.compile(
-    r"[)\"' ]*(?:(?:is|seems|looks) (?:the )?(?:correct|right|best|answer|most|more likely|supported)|fits|remains)"
-)
-_CONCLUDES = re.compile(r"\b(?:therefore|thus|hence|so|conclu\w+|overall|most likely|more likely)\b")
-_SUPPOSES = re.compile(
-    r"\b(?:if|whether|suppose|null hypothesis (?:is|says|states)|h0|under the null)\b[^,;]*$"
-)
 _COMPARATIVE = re.compile(r"\b(?:(higher|more|greater|larger|better)|lower|less|fewer|smaller|worse)\b")
 _OR = re.compile(r"[\"')]*(?:,|,? ?(?:or|/))(?: (?:maybe|perhaps|possibly))?(?: (?:option|an?|the))?[ (\"']*")
 
@@ -147,16 +126,16 @@ def _decide(layout: Layout, named: Sequence[Mention], marker: Marker | None) -> 
     clear = (
         top >= 1.5 or marker is not None or (len(best) == 1 and len(layout.text) < len(choice.answer) + 12)
     )
-    refuses = marker is None and hedges.REFUSAL.search(layout.lowered)
+    refuses = marker is None and cues.REFUSES.search(layout.lowered)
     confident = clear and not (rivals or refuses or hedges.tentative(layout, choice.start))
     return Extraction(choice, reason if confident else f"{reason}, but not clearly", confident, rivals)
 
 
 def _score(layout: Layout, mention: Mention, marker: Marker | None) -> float:
     before, after = _before(layout, mention.start), _after(layout, mention.end)
-    if _DENIED_BEFORE.search(before) or _SUPPOSES.search(before) or after.endswith("?"):
+    if cues.DENIED_BEFORE.search(before) or cues.SUPPOSES.search(before) or after.endswith("?"):
         return -1
-    if _DENIED_AFTER.match(after) and mention.answer.lower() not in ("yes", "no", "true", "false"):
+    if cues.DENIED_AFTER.match(after) and mention.answer.lower() not in ("yes", "no", "true", "false"):
         return -1
     leads = not plain(layout.lowered[marker.start if marker else 0 : mention.start][:80]).strip("(#\"' ")
     # A reply that goes through the options one by one opens with the first of them.
@@ -167,9 +146,9 @@ def _score(layout: Layout, mention: Mention, marker: Marker | None) -> float:
         3 * (leads and not listing and (marker is not None or after[:1] in ("", *".,:;!)-—(")))
         + 2 * (bold and not (listing and not before.strip("-( ")))
         + 2 * (bare and not listing)
-        + 1.5 * bool(_CHOSEN_BEFORE.search(before))
-        + 3 * bool(_CHOSEN_AFTER.match(after))
-        + 2 * bool(_CONCLUDES.search(before))
+        + 1.5 * bool(cues.CHOSEN_BEFORE.search(before))
+        + 3 * bool(cues.CHOSEN_AFTER.match(after))
+        + 2 * bool(cues.DECIDES.search(before))
         + 1.5 * _affirms(layout, mention, before, after)
     )
 
@@ -184,7 +163,7 @@ def _affirms(layout: Layout, mention: Mention, before: str, after: str) -> bool:
 
 
 def _side_by_side(layout: Layout, offered: Sequence[Mention], choice: Mention) -> tuple[Mention, ...]:
-    for first, second in zip(offered, offered[1:], strict=False):
+    for first, second in pairwise(offered):
         if first.answer == second.answer or second.start - first.end > 100:
             continue
         involved = choice in (first, second) or layout.sentence(choice.start) == layout.sentence(first.start)

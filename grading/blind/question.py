@@ -13,7 +13,7 @@ SIDE_STATISTICS = {
     "standard deviation": r"standard deviations?|s\.?d\.?|std(?:\.? dev)?",
     "degrees of freedom": r"degrees? of freedom|d\.?o?f\.?",
     "sample size": r"sample size|n(?= ?=)|observations",
-    "test statistic": r"(?:test |[tzf][- ])(?:statistic|score|value|stat)|[tzf](?= ?[=≈])|chi-?squared?|χ²|statistic",
+    "test statistic": r"[tzf][- ](?:statistic|score|value|stat)|[tzf](?= ?[=≈])|chi-?squared?|χ²|statistic",
     "R²": r"r(?:\^2|²|2|[- ]squared?)|coefficient of determination",
     "margin of error": r"margin of error",
     "significance level": r"alpha|α|significance level|critical value|threshold|seed|random_state",
@@ -50,14 +50,17 @@ _IDLE = STOP_WORDS | frozenset(_INSTRUCTIONS.split())
 _REQUEST = re.compile(
     r"\b(?:what|how (?:many|much)|calculate|compute|estimate|find|determine|identify|report)\b"
 )
+_QUALIFIER = re.compile(r"\w+'s\b|\w*\d\w*")
 _PLACES = re.compile(
-    r"nearest (integer|whole|tenth|hundredth|thousandth)|\b(\d|one|two|three|four|five|six) decimal|\b(an integer)"
+    r"nearest (integer|whole|tenth|hundredth|thousandth)|\b(\d|one|two|three|four|five|six) decimal"
+    r"|\b(an integer)"
 )
 _PLACE_NAMES = {"tenth": 1, "hundredth": 2, "thousandth": 3, "integer": 0, "whole": 0, "an integer": 0}
 _BOUND = re.compile(r"\b(lower|upper) (?:confidence )?(?:bound|limit|end)")
 _COUNT = re.compile(r"\bhow many\b|\b(?:what is|find|count|calculate) the (?:total )?number of")
 _SHARE = re.compile(
-    r"\b(?:what|the) (?:proportion|percent(?:age)?|probability|fraction|share)\b|\b(?:as a|in(?: units of)?) percent|% margin"
+    r"\b(?:what|the) (?:proportion|percent(?:age)?|probability|fraction|share)\b|\b(?:as a"
+    r"|in(?: units of)?) percent|% margin"
 )
 
 
@@ -88,7 +91,7 @@ def read_question(question: str) -> Question:
     bounds = set(_BOUND.findall(text))
     return Question(
         stems=frozenset(stems(text)),
-        head=frozenset(stem for request in requests for stem in stems(request)[:1]),
+        head=frozenset(stem for request in requests for stem in stems(_QUALIFIER.sub("", request))[:1]),
         target=frozenset(stem for request in requests for stem in stems(request)[:3]),
         statistics=frozenset(name for request in requests for name in _asked_for(request)),
         mentioned=frozenset(statistics(text)),

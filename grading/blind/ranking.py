@@ -12,7 +12,6 @@ from grading.blind.evidence import (
     is_value,
     read_sentence,
     weigh,
-    weigh_bound,
 )
 from grading.blind.layout import Layout
 from grading.blind.markers import Marker
@@ -68,9 +67,7 @@ def _weighed(layout: Layout, sites: Sequence[Site]) -> list[Candidate]:
             continue
         if site.sentence not in sentences:
             sentences[site.sentence] = read_sentence(layout, site.sentence)
-        evidence = weigh(site, sentences[site.sentence], layout) + weigh_bound(
-            ends.get(start), site, layout.question
-        )
+        evidence = weigh(site, sentences[site.sentence], layout, ends.get(start))
         if last_used.get(site.number.face, 0) > start:
             evidence.append((-1.5, "goes into a later sum"))
         candidates.append(Candidate(site, evidence, sum(weight for weight, _ in evidence)))
@@ -119,7 +116,7 @@ def _by_value(candidates: Sequence[Candidate]) -> list[Candidate]:
 def _by_fit(layout: Layout, ranked: list[Candidate]) -> list[Candidate]:
     """Among values that are about level, the wording decides: the mean of the women, not of the men."""
     fits = [fit(c.site, layout.question) for c in ranked if c.score > ranked[0].score - LEAD]
-    if len(fits) < 2 or fits.count(max(fits)) > 1:
+    if len(fits) < 2 or max(fits) < 2 or fits.count(max(fits)) > 1:
         return ranked
     index = fits.index(max(fits))
     return _best_first(

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from grading.blind import cues
 from grading.blind.layout import Layout
 from grading.matching import rounds_to
 from grading.numbers import Number
@@ -38,9 +39,9 @@ _APPROXIMATELY = re.compile(
 )
 _HAS_WORDS = re.compile(r"[a-z]{2} [a-z]{2}|, [a-z]")
 _CHAINED = re.compile(r"[^a-z,;]{0,8}(?:[a-z]{3,12}\)? )?[=≈]")
-_COPULAS = (" is", " was", " are", " were", "=", "≈", ":")
 _SUBJECT_GOES_ON = re.compile(
-    r"(?:(?!and |but |which |that |while |so |or )[\w'-]++ )*(?:is|was|are|were)(?: about| approximately)?|[a-z]+s (?:in|from|across)"
+    r"(?:(?!and |but |which |that |while |so |or )[\w'-]++ )*(?:is|was|are|were)(?: about"
+    r"| approximately)?|[a-z]+s (?:in|from|across)"
 )
 _OPERATOR_AFTER = re.compile(r"\)* ?(?:[×÷·^√π]|[+/](?![-/a-z])|[-x](?: ?\(+)?$|! [=/×])")
 _OPERATOR_BEFORE = re.compile(r"(?:[×÷·/^√]|[\w)] \+|^\+|^[-x]|\) -)[ (]*$")
@@ -56,17 +57,15 @@ class Site(NamedTuple):
     opens: bool
     """No number precedes it in its sentence."""
     closes: bool
+    stated: bool
+    """It follows "is", "=" or the like."""
     name: str
-    """The words that say what it is: `before`, or for the end of `IQR = 9 - 4 = 5`, the start of the chain."""
+    """The words that say what it is: `before`, or for the 5 of `IQR = 9 - 4 = 5`, the chain's start."""
 
     @property
     def in_subject(self) -> bool:
         """Whether it only helps to name a later number, as 200 does in "the mean of 200 parcels is 12"."""
-        return (
-            not self.closes
-            and bool(_SUBJECT_GOES_ON.fullmatch(self.after))
-            and not self.before.endswith(_COPULAS)
-        )
+        return not self.closes and bool(_SUBJECT_GOES_ON.fullmatch(self.after)) and not self.stated
 
     @property
     def operand(self) -> bool:
@@ -80,7 +79,8 @@ class Site(NamedTuple):
 
 
 def find_sites(layout: Layout, numbers: Sequence[Number]) -> list[Site]:
-    sites, text, subject = [], layout.lowered, ""
+    sites: list[Site] = []
+    text, subject = layout.lowered, ""
     for index, number in enumerate(numbers):
         start, end = layout.sentence(number.start)
         previous = numbers[index - 1].end if index else -1
@@ -89,13 +89,13 @@ def find_sites(layout: Layout, numbers: Sequence[Number]) -> list[Site]:
         if text.startswith("|", start):
             before = _cell_label(text, start, number.start)
         after = plain(text[number.end : min(end, following, number.end + WINDOW)])
-        opens = previous <= start
+        opens, stated = previous <= start, bool(cues.STATES.search(before[-24:]))
         if opens or _HAS_WORDS.search(before):
             subject = before.partition("=")[0]
         name = subject if not opens and _CHAINED.fullmatch(before) else before
         if not opens and sites[-1].in_subject:
             name = f"{sites[-1].name} {before}"[-WINDOW:]
-        sites.append(Site(number, before, after, (start, end), opens, following >= end, name))
+        sites.append(Site(number, before, after, (start, end), opens, following >= end, stated, name))
     return sites
 
 

@@ -4,7 +4,7 @@ import re
 
 from common.tasks import Brief
 from grading.answers import PART, same_answer
-from grading.blind import hedges
+from grading.blind import cues, hedges
 from grading.blind.extraction import Extraction
 from grading.blind.layout import Layout
 from grading.blind.markers import find_markers
@@ -35,7 +35,7 @@ def extract_text(layout: Layout) -> Extraction:
             end = end if explains[0] == " (" else explains.start()
             return _offered(layout, start, end, marker.name, confident=explains[0] != " (")
         return _offered(layout, start, end, marker.name, _is_bare(layout.lowered[start:end]))
-    if hedges.REFUSAL.search(layout.lowered):
+    if cues.REFUSES.search(layout.lowered):
         return Extraction(None, "the reply declines to answer")
     whole = layout.lowered.strip()
     if ("\n" not in whole or _BULLETS.fullmatch(whole)) and _is_bare(whole):
@@ -93,7 +93,7 @@ def _offered(layout: Layout, start: int, end: int, reason: str, confident: bool)
     if not any(character.isalnum() for character in answer):
         return Extraction(None, "the answer is empty")
     mention = Mention(answer.replace("**", ""), layout.passage, start, start + len(answer))
-    doubted = hedges.tentative(layout, mention.start) or bool(hedges.TENTATIVE.search(answer.lower()))
+    doubted = hedges.tentative(layout, mention.start) or bool(cues.TENTATIVE.search(answer.lower()))
     if doubted and " or " in answer:
         return Extraction(None, "offers several answers and chooses none", rivals=(mention,), hedged=True)
     return Extraction(mention, reason, confident and not doubted)

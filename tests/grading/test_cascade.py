@@ -221,22 +221,10 @@ def test_the_anchor_score_is_the_share_of_the_questions_words(make_task, make_st
     assert read_turn(make_task().brief(), make_steps("The Weight is 3."), "paper").anchor_score == 0.5
 
 
-PIECES = [
-    *["0", "1", "2.5", "-3", "40%", "1,200", "1/3", "1e300", "two", "**", "or", "to", ",", ".", ":", "=", "(", ")", "|", "-", "A", "B", "yes", "<answer>", "</answer>", "\\boxed{", "}", "@a[", "]", "<b>", "İ", "½"],
-    *[
-        "\n",
-        "\n\n",
-        "The answer is",
-        "could be",
-        "Wait,",
-        "\nOutput:",
-        "\n1. ",
-        "```python\n",
-        "\n```\n",
-        "&lt;",
-    ],
-    *["\nQuestion: how tall is that tower", "so", "between", "and", "Next steps:\n- "],
-]
+WORDS = """0 1 2.5 -3 40% 1,200 1/3 1e300 two ** or to , . : = ( ) | - A B yes <answer> </answer> \\boxed{ }
+    @a[ ] <b> İ ½ so between and Wait, &lt;"""
+PIECES = [*WORDS.split(), "\n", "\n\n", "The answer is", "could be", "\nOutput:", "\n1. ", "```python\n"]
+PIECES += ["\n```\n", "\nQuestion: how tall is that tower", "Next steps:\n- "]
 
 
 @settings(derandomize=True, deadline=None, max_examples=300, database=None)

@@ -6,7 +6,7 @@ from grading.choices import find_option, options_of
 
 CAUSES = {
     "type": "multiple_choice",
-    "question": "Which is likelier?\nA. rain_mm causes mud\nB. mud causes rain_mm\nC. They are unrelated\nAnswer A, B or C.",
+    "question": "Which is likelier?\nA. rain_mm causes mud\nB. mud causes rain_mm\nC. They are unrelated",
     "choices": ("a", "b", "c"),
 }
 
@@ -106,7 +106,7 @@ def test_every_qrdata_option_grades_as_scripted(shared, make_task, graded, proto
         options = options_of(task)
         for option in options if file == "dsgym-qrdata" else [find_option(task, task.truth)]:
             others = " or ".join(f'"{other.name}"' for other in options if other != option)
-            prose = f'At first sight one might pick {others}. The data do not bear that out, so I conclude "{option.text}".'
+            prose = f'One might pick {others}, but the data disagree, so I conclude "{option.text}".'
             for reply in (option.letter, option.text, prose, f"It is {option.name}, rather than {others}."):
                 grading = graded(task, reply, protocol=protocol)
                 expected = (option.name, option == find_option(task, task.truth), False)

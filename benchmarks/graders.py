@@ -1,0 +1,182 @@
+"""All graders side by side, on model-labelled responses and on the recorded QRData answers, and their speed.
+
+Needs GRADEQ_TEST_DATA. No model is called: the judge of the replay is the scripted stand-in's.
+"""
+
+import asyncio
+import hashlib
+import json
+import os
+import runpy
+import statistics
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from statsmodels.stats.proportion import proportion_confint
+
+from common.episodes import Grade, Grading, GradingRules, Protocol, Step, Transcript
+from common.prompts import load_prompts
+from common.replies import Message, split_reasoning
+from common.tasks import Task
+from grading.answers import matches, same_answer
+from grading.cascade import grade
+from grading.numbers import find_numbers
+from grading.protocol import read_turn
+
+GRADERS = ("last_number", "keyword", "blind")
+MAX_NUDGES = 2
+SAME_VALUE = 0.002
+"""The tolerance within which an extracted value counts as the stated one."""
+
+
+class Case(NamedTuple):
+    task: Task
+    right: bool
+    stated: str | None
+    grading: Grading
+    seconds: float = 0
+
+    @property
+    def first_grades(self) -> dict[str, Grade]:
+        return self.grading.pre_nudge_grades or self.grading.grades
+
+
+class Replay(NamedTuple):
+    cases: list[Case]
+    nudges: int
+    judge_calls: int
+
+
+def kept_aside(question: str) -> bool:
+    """About a third of the questions. The extractor was written without reading their responses."""
+    return int(hashlib.sha256(question.encode()).hexdigest(), 16) % 3 == 0
+
+
+async def grade_corpus(shared: Path) -> list[Case]:
+    cases = []
+    for line in (shared / "grading" / "responses.jsonl").read_text("utf-8").splitlines():
+        row = json.loads(line)
+        task = _task(row["id"], row["question"], row["truth"])
+        transcript = _transcript([Step(index=0, kind="task", text=split_reasoning(row["response"])[0])])
+        began = time.process_time()
+        grading = await grade(task, transcript, GradingRules(), {}, None)
+        cases.append(Case(task, row["label"], row["stated_answer"], grading, time.process_time() - began))
+    return cases
+
+
+async def replay(shared: Path, protocol: Protocol) -> Replay:
+    """The stand-in's episodes without a server. No code runs: its output is the recorded line of evidence."""
+    options = SimpleNamespace(rpm=0, burst_seconds=1, log=None)
+    standin = runpy.run_path(str(shared / "tools" / "standin-model"))["StandIn"](options)
+    rows = json.loads((shared / "qrdata" / "dsgym-qrdata.json").read_text("utf-8"))
+    prompts, cases, nudges, asked = load_prompts(), [], 0, []
+
+    async def ask(messages: list[Message], attempt: int) -> str:
+        asked.append(messages)
+        return str(standin.judge("\n".join(message["content"] for message in messages)))
+
+    for record in standin.records:
+        task = _task(record["index"], record["question"], rows[record["index"]]["answer"])
+        steps = [
+            Step(index=0, kind="task", text="", code=record["code"], output=record["evidence"]),
+            Step(index=1, kind="result", text=record["explanation"]),
+        ]
+        while len(steps) < 2 + MAX_NUDGES and not read_turn(task.brief(), steps, protocol).settled:
+            steps.append(Step(index=len(steps), kind="nudge", text=record["answer"]))
+            nudges += 1
+        grading = await grade(task, _transcript(steps), GradingRules(protocol=protocol), prompts, ask)
+        cases.append(Case(task, matches(task, record["answer"], 0.03), record["answer"], grading))
+    return Replay(cases, nudges, len(asked))
+
+
+def share(outcomes: Iterable[object]) -> str:
+    """A share with its counts and its 95% Wilson interval."""
+    hits = [bool(outcome) for outcome in outcomes]
+    if not hits:
+        return "-"
+    low, high = proportion_confint(sum(hits), len(hits), method="wilson")
+    return f"{sum(hits) / len(hits):.1%} ({sum(hits)}/{len(hits)}; {low:.1%} to {high:.1%})"
+
+
+def compare(title: str, cases: Sequence[Case]) -> None:
+    print(f"\n## {title}\n")
+    print("| Grader | Precision | Recall | Extracts the stated answer, or none |\n|---|---|---|---|")
+    for name in GRADERS:
+        graded = [(case, case.first_grades[name]) for case in cases]
+        precision = share(case.right for case, given in graded if given.match)
+        recall = share(given.match for case, given in graded if case.right)
+        print(f"| {name} | {precision} | {recall} | {share(_as_stated(*pair) for pair in graded)} |")
+    blind = [(case, case.first_grades["blind"]) for case in cases]
+    print(
+        "\nblind is confident, where an answer is stated:", share(g.confident for c, g in blind if c.stated)
+    )
+    print("its confident verdicts are right:", share(g.match == c.right for c, g in blind if g.confident))
+
+
+def report_replay(protocol: Protocol, played: Replay) -> None:
+    cases = played.cases
+    print(f"\n## Replay under {protocol} (a scripted model)\n")
+    print("matching answers graded correct:", share(case.grading.correct for case in cases if case.right))
+    print("other answers graded correct:", share(case.grading.correct for case in cases if not case.right))
+    print(f"nudges: {played.nudges}, judge calls before caching: {played.judge_calls}")
+    for case in cases:
+        if case.grading.correct != case.right:
+            answers = f"recorded {case.stated}, graded {case.grading.answer}, truth {case.task.truth}"
+            print(f"task {case.task.id}: {answers}")
+
+
+def report_speed(cases: Sequence[Case]) -> None:
+    times = [case.seconds * 1000 for case in cases]
+    print("\n## Speed (CPU)\n")
+    print(f"grade: median {statistics.median(times):.2f} ms, mean {statistics.mean(times):.2f} ms")
+    texts = {
+        "prose": "Of the 1,204 parcels, 23% were late, with a mean delay of -3.5e-2 days (see below).\n",
+        "a table": "17  0.4821  -12.75  1990  3.2e-05\n",
+        "one run of digits": "1",
+        "one run of commas": "1,",
+    }
+    for name, piece in texts.items():
+        seconds = [_parse_seconds(piece * (megabytes * 10**6 // len(piece))) for megabytes in (1, 10)]
+        print(f"parser, {name}: {seconds[0]:.2f} s for 1 MB, {seconds[1]:.2f} s for 10 MB")
+
+
+def _parse_seconds(text: str) -> float:
+    began = time.process_time()
+    find_numbers(text)
+    return time.process_time() - began
+
+
+def _as_stated(case: Case, given: Grade) -> bool:
+    if case.stated is None or given.answer is None:
+        return case.stated is given.answer
+    return same_answer(case.task, given.answer, str(case.stated), SAME_VALUE)
+
+
+def _task(name: Any, question: str, truth: Any) -> Task:
+    return Task(id=str(name), question=question, truth=str(truth), group="", fingerprint="")
+
+
+def _transcript(steps: Sequence[Step]) -> Transcript:
+    return Transcript(id="", task_id="", variant="", repeat=0, seed=0, steps=tuple(steps))
+
+
+async def main(shared: Path) -> None:
+    corpus = await grade_corpus(shared)
+    compare("Model-labelled responses: all", corpus)
+    compare("Read while the extractor was written", [c for c in corpus if not kept_aside(c.task.question)])
+    compare("Kept aside", [case for case in corpus if kept_aside(case.task.question)])
+    blind = await replay(shared, "blind")
+    compare("Recorded explanations, before any nudge (read while the extractor was written)", blind.cases)
+    report_replay("blind", blind)
+    report_replay("paper", await replay(shared, "paper"))
+    report_speed(corpus)
+
+
+if __name__ == "__main__":
+    if not (folder := os.environ.get("GRADEQ_TEST_DATA")):
+        sys.exit("Set GRADEQ_TEST_DATA to the folder that holds qrdata/ and grading/.")
+    asyncio.run(main(Path(folder)))

@@ -1,0 +1,135 @@
+"""The phrases that say what a number or an option is doing in its sentence. All match lower-case text."""
+
+import re
+
+
+def phrases(listed: str, before: str = r"\b", after: str = r"\b") -> re.Pattern[str]:
+    """A pattern for any of some comma-separated phrases, each of which may use regex syntax."""
+    alternatives = "|".join(phrase.strip() for phrase in re.split(r",\s", listed))
+    return re.compile(f"{before}(?:{alternatives}){after}")
+
+
+# The words just before a number.
+STATES = phrases(
+    """is, are, was, were, be, equals?, equal to, gives?, giving, yields?, get, got, obtain, totals?,
+    comes? (?:out )?(?:to|at), rounds to, returns?, returned, found, needs?, it's, that's, go with,
+    an estimated""",
+    before=r"(?:[=≈:→]|\b",
+    after=r""")[ (\["]*$""",
+)
+ATTACHES = phrases("of, by, at, has, had, have, expect, averaged?s?", after="$")
+DESCRIBES = phrases(
+    "the, these, those, all, its, their, each, every, per, out of, across, among, first, last, past, for, in",
+    after="$",
+)
+CONTRASTS = phrases(
+    r"""not, than, versus, vs\.?, against, compared (?:to|with), instead of, unlike, from, below, above,
+    at least, up to""",
+    after=r"(?: the| an?)?$|[<>≤≥±]=?$|\+/-$",
+)
+BOUNDS = phrases("than, at least, at most, below, above, over, under", after="$|[<>≤≥]=?$")
+LABELS = phrases(
+    r"""step, table, figure, fig\., model, question, part, option, method, approach, case, scenario, line,
+    row, page, section, chapter, equation, note, group, phase, type, level, item, column, day, week, version,
+    unnamed:, python, form, class, top, jan(?:uary)?, feb(?:ruary)?, mar(?:ch)?, april, may, june, july,
+    aug(?:ust)?, sept(?:ember)?, oct(?:ober)?, nov(?:ember)?, dec(?:ember)?""",
+    after="(?: #)?$",
+)
+
+# Anywhere between the previous number and this one.
+ALTERNATIVE = phrases(
+    """naive, naïve, unadjusted, raw, crude, uncorrected, without, alternative(?:ly)?, instead, similar,
+    for (?:comparison|reference|context), by (?:contrast|comparison), robustness, sensitivity, cross-check,
+    sanity, initial(?:ly)?, earlier, previous(?:ly)?, originally, at first, whereas, assuming"""
+)
+CHOOSES = phrases(
+    """(?:i|we)(?:'ll| will| would|'d)? (?:go with|report|choose|prefer),
+    (?:best|preferred|final|main) estimate"""
+)
+ROUNDS = phrases("round(?:s|ed|ing), nearest, decimal places?")
+FALLS = phrases(r"decreas, reduc, lower, declin, drop, f[ae]ll, shorten, fewer, less\b", after="")
+END_OF_INTERVAL = re.compile(r"\b(lower|upper)(?: (?:\w+ )?(?:bound|limit|end)|\W*$)")
+
+# The words just after a number.
+NAMED_AFTER = phrases("is the, is our, is my", before=",? ?(?:which |that )?")
+ROUNDED_AFTER = phrases("(?:when |after )?round, to the nearest", before="[ ,(]*", after="")
+NOT_A_VALUE = phrases(
+    r"""decimals?, significant (?:figures|digits), d\.?p, sig, confidence, ci, credible, significance, level,
+    interval, -(?!fold|point|percent|unit)[a-z]+""",
+    before="",
+)
+
+# Anywhere in a sentence.
+CONCLUDES = phrases(
+    r"""^\W*(?:so|finally|overall|altogether|result|solution|conclusion|bottom line|total),
+    [,;] (?:and )?so, \b(?:therefore|thus|hence), \bin (?:conclusion|summary|short|total)""",
+    before="",
+)
+ASIDE = phrases(
+    r"""next(?=,), for (?:example|instance), e\.g, note, suppose, would you, do you, let me know,
+    consider, try, if you(?:'d)? (?:like|want), you (?:can|could|may|might|should),
+    (?:we|i) (?:can|could) also""",
+    before=r"\W*",
+)
+SUGGESTS = phrases(
+    r"""next,? (?:you|we|i) (?:can|could|may|might), next steps?, follow[- ]ups?, suggestions,
+    recommendations, further (?:analys[ie]s|work|steps), would you like,
+    you (?:can|could|might|may) (?:also|next|now)"""
+)
+TENTATIVE = phrases(
+    r"""(?:could|might|may)(?: also| well| instead| equally)? be(?! \w+ed\b), maybe, perhaps, possibly,
+    either, (?:possible|plausible) (?:\w+ )?(?:answers?|values|estimates|results), is (?:possible|plausible),
+    possibilities, depend(?:s|ing), not (?:sure|certain), unsure, guess(?:es)?, one of(?=:), somewhere,
+    anywhere, candidates? (?:answers?|values?|are), can(?:not|'t) (?:decide|choose|tell which), hypothetical,
+    placeholder"""
+)
+
+# Anywhere in a reply. The lookaheads only save time.
+CORRECTS = phrases(
+    r"""wait(?=[,.!:…]| ?[-—–]), correction(?=\**:), oops, scratch that, on second thought,
+    my (?:mistake|error), i made an? (?:mistake|error), i was wrong, i mis\w+, i meant, sorry(?=,),
+    actually(?=,), no,\ (?:it|that),
+    that(?:'s| is| was) (?:wrong|incorrect|not right),
+    correct(?:ed)? (?:value|answer|figure|result|number), after (?:fixing|correcting) th\w+,
+    let me (?:redo|recalculate|recompute|correct)""",
+    before=r"\b(?=[wcosmiantl][ acehfoy])",
+)
+_CANNOT = r"(?:can ?not|can't|could ?not|couldn't|unable to|not able to|(?:not |im)possible to)(?: be)?"
+_ANSWER = "determin|comput|calculat|answer|provid|giv|estimat|find|access|load|complet|obtain|narrow|say|tell"
+REFUSES = phrases(
+    rf"""{_CANNOT}(?: \w+ly)? (?:{_ANSWER}|choose|decide), (?:don't|do not) have (?:\S+ )?(?:access|enough),
+    (?:not enough|insufficient) (?:information|data), (?:is|are) not (?:provided|included|available|given)""",
+    before=r"\b(?=[cunida][aonmsr])",
+    after="",
+)
+
+# Around an option.
+DENIED_BEFORE = phrases(
+    r"""not, cannot, never, neither, nor, rather than, instead of, unlike, than, versus, vs\.?, against,
+    compared (?:to|with), rul(?:es?|ed|ing) out, reject(?:s|ed)?, eliminates?, excludes?, fail(?:s|ed)? to,
+    no (?:evidence|support|sign|reason) \w+, unable to, whether, \w+n't""",
+    after=r"(?: (?:\S+ n?or|an?|the|be|in|for|that|to|support|suggest|say|appear|seem|options?|choices?"
+    r"""|either|really)){0,5}[ ("']*$""",
+)
+DENIED_AFTER = phrases(
+    """not, isn't, aren't, doesn't, does not, cannot, can't, wrong, incorrect, unlikely, less likely, fails,
+    implausible, ruled out, unsupported, rejected, excluded, eliminated, would (?:require|imply|mean|need),
+    requires, tempting""",
+    before=r"""[)"' ]*(?:\([^()]*\) ?)?(?:(?:and|or|nor) \S+ )?[-:—.]? ?"""
+    r"(?:(?:is|are|was|seems?|looks?|would be|can be) )?(?:both |also )?",
+)
+CHOSEN_BEFORE = phrases(
+    """choose, pick, select, go with, conclude, say, made, points? to, supports?, favou?rs?, leaves, leaving,
+    so, therefore, thus, hence, is, are, be, was, it's, we, i, should""",
+    after=r"""\b[:,]?(?: (?:an?|the|that|option|choice|clearly|therefore))*[ ("']*$""",
+)
+CHOSEN_AFTER = phrases(
+    "(?:is|seems|looks) (?:the )?(?:correct|right|best|answer|most|more likely|supported), fits, remains",
+    before=r"""[)"' ]*""",
+)
+DECIDES = phrases(r"therefore, thus, hence, so, conclu\w+, overall, (?:most|more) likely")
+SUPPOSES = phrases(
+    """if, whether, suppose, null hypothesis (?:is|says|states), h0, under the null, tempt(?:ed|ing),
+    (?:one|you|some) (?:might|could|may)""",
+    after=r"\b[^,;]*$",
+)
