@@ -40,8 +40,11 @@ def choose(layout: Layout, sites: Sequence[Site], ranked: Sequence[Candidate]) -
 
 
 def doubted(found: Extraction, layout: Layout) -> Extraction:
-    tentative = found.choice and hedges.tentative(layout, found.choice.start)
-    return found.unsure("it is offered with doubt") if tentative else found
+    if found.choice is None:
+        return found
+    if "." in found.choice.answer and "/" in found.choice.answer:
+        return found.unsure("it may be a score out of a total, and not a fraction")
+    return found.unsure("it is offered with doubt") if hedges.tentative(layout, found.choice.start) else found
 
 
 def _qualified(found: Extraction, layout: Layout, best: Candidate, others: Sequence[Candidate]) -> Extraction:

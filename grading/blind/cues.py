@@ -78,10 +78,10 @@ SUGGESTS = phrases(
 )
 TENTATIVE = phrases(
     r"""(?:could|might|may)(?: also| well| instead| equally)? be(?! \w+ed\b), maybe, perhaps, possibly,
-    either, (?:possible|plausible) (?:\w+ )?(?:answers?|values|estimates|results), is (?:possible|plausible),
-    possibilities, depend(?:s|ing), not (?:sure|certain), unsure, guess(?:es)?, one of(?=:), somewhere,
-    anywhere, candidates? (?:answers?|values?|are), can(?:not|'t) (?:decide|choose|tell which), hypothetical,
-    placeholder"""
+    either(?! way), (?:possible|plausible) (?:\w+ )?(?:answers?|values|estimates|results),
+    is (?:possible|plausible), possibilities, depend(?:s|ing), not (?:sure|certain), unsure, guess(?:es)?,
+    one of(?=:), somewhere, anywhere, candidates? (?:answers?|values?|are),
+    can(?:not|'t) (?:decide|choose|tell which), hypothetical, placeholder"""
 )
 
 # Anywhere in a reply. The lookaheads only save time.
@@ -98,8 +98,9 @@ _CANNOT = r"(?:can ?not|can't|could ?not|couldn't|unable to|not able to|(?:not |
 _ANSWER = "determin|comput|calculat|answer|provid|giv|estimat|find|access|load|complet|obtain|narrow|say|tell"
 REFUSES = phrases(
     rf"""{_CANNOT}(?: \w+ly)? (?:{_ANSWER}|choose|decide), (?:don't|do not) have (?:\S+ )?(?:access|enough),
-    (?:not enough|insufficient) (?:information|data), (?:is|are) not (?:provided|included|available|given)""",
-    before=r"\b(?=[cunida][aonmsr])",
+    (?:not enough|insufficient) (?:information|data), (?:is|are) not (?:provided|included|available|given),
+    (?:does not|doesn't) (?:contain|provide|specify), please provide""",
+    before=r"\b(?=[cunidap][aonmsrl])",
     after="",
 )
 

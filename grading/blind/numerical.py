@@ -58,9 +58,14 @@ def _marked(layout: Layout, marker: Marker) -> Extraction | None:
 def _declines(layout: Layout, marker: Marker) -> bool:
     """Whether the reply's last word is an answer without a number."""
     said = layout.lowered[marker.start : marker.end]
-    concluding = _CONCLUDING.search(layout.lowered, max(0, marker.start - 40), marker.start)
     last = marker.end >= len(layout.lowered.rstrip()) - 12
-    return last and bool(said.strip() and (marker.final or concluding or cues.REFUSES.search(said)))
+    return last and bool(
+        said.strip() and (marker.final or _concludes(layout, marker) or cues.REFUSES.search(said))
+    )
+
+
+def _concludes(layout: Layout, marker: Marker) -> bool:
+    return bool(_CONCLUDING.search(layout.lowered, max(0, marker.start - 40), marker.start))
 
 
 def _despite_later(found: Extraction, layout: Layout, marker: Marker) -> Extraction:
@@ -101,6 +106,8 @@ def _beside_earlier(
     both = (layout.passage.mention(rival), layout.passage.mention(chosen))
     if joined or hedges.conditional(layout, chosen.start):
         return Extraction(None, "marks several answers", rivals=both, hedged=True)
+    if _concludes(layout, marker):
+        return found
     return found._replace(rivals=both[:1]).unsure(f"it also marks {rival.text}")
 
 

@@ -1,6 +1,7 @@
 """The one option that a reply commits to, by its letter or its text, among others that it discusses."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -92,9 +93,9 @@ def _text_pattern(text: str) -> re.Pattern[str]:
 
 def _by_letter(layout: Layout, options: Sequence[Option]) -> Iterator[Mention]:
     by_letter = {option.letter: option for option in options}
-    for match in _LETTER.finditer(layout.text):
-        if (option := by_letter.get(match[0].upper())) is None:
-            continue
+    letters = (match for match in _LETTER.finditer(layout.text) if match[0].upper() in by_letter)
+    for match in deque(letters, 5 * MAX_MENTIONS):
+        option = by_letter[match[0].upper()]
         before, after = _before(layout, match.start()), _after(layout, match.end())
         ends = after[:1] in ("", ".", ")", "<")
         alone = ends and not before.strip("(") and len(layout.text) < 12
