@@ -48,9 +48,7 @@ async def health(
     for worker in workers:
         is_here = worker.id.startswith(f"{host}-{worker.pid}-") and psutil.pid_exists(worker.pid)
         if is_here and worker.pool == pool and worker.alive:
-            print(
-                f"The {pool} worker {worker.id} is alive, with {len(worker.jobs)} of {worker.slots} slots busy."
-            )
+            print(f"The {pool} worker {worker.id} is alive: {len(worker.jobs)} of {worker.slots} slots busy.")
             return 0
     print(f"No {pool} worker on {host} is sending heartbeats.")
     return 1
