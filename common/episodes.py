@@ -58,13 +58,33 @@ class Probe(Record):
 
     text: str
     code: str | None = None
+    """None for a reply that held neither code nor a valid verdict."""
     output: str = ""
+    usage: Usage = Field(default_factory=Usage)
+    """Of the reply, and of the tools that its code called."""
 
 
 class Verdict(Record):
     score: float
     summary: str
     probes: tuple[Probe, ...] = ()
+    text: str = ""
+    """The verifier's closing reply. Empty where a rule gave the score."""
+    model: str = ""
+    usage: Usage = Field(default_factory=Usage)
+    """Of the whole inquiry."""
+    output: str | None = None
+    """What the step's code printed for the verifier, where the step came without a record of that."""
+    error: str | None = None
+    """Likewise, what it raised."""
+
+
+class Inquiry(Record):
+    """The verifier's work on a step that has no verdict: under way, or given up."""
+
+    attempt: int = 0
+    probes: tuple[Probe, ...] = ()
+    failure: str | None = None
 
 
 class Step(Record):
@@ -98,6 +118,7 @@ class Step(Record):
     """The possible answers in the turn so far, as the protocol's extractor finds them."""
     anchor_score: float = 0
     verdict: Verdict | None = None
+    inquiry: Inquiry | None = None
 
 
 class Span(Record):

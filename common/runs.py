@@ -6,7 +6,7 @@ from pydantic import Field
 
 from common.episodes import GradingRules, Usage, slug
 from common.records import FORMAT, Record, derive_seed
-from common.settings import ModelSettings, Nudge, RunSettings
+from common.settings import DEFAULT_AGENT, Aggregate, ModelSettings, Nudge, RunSettings, SearchMethod
 
 
 class ModelSpec(ModelSettings):
@@ -26,12 +26,23 @@ class ModelSpec(ModelSettings):
         return (prompt * self.price.input + completion * self.price.output) / 1e6
 
 
+class Search(Record):
+    method: SearchMethod
+    samples: int
+    """Candidates for each step."""
+    width: int
+    """How many of them share a parent."""
+    aggregate: Aggregate
+
+
 class Variant(Record):
     name: str
     model: str | None = None
     """A key of `Run.models`. None for responses that were made elsewhere."""
     inspector: str | None = None
     nudge: Nudge = "off"
+    agent: str = DEFAULT_AGENT
+    search: Search | None = None
 
 
 class SandboxInfo(Record):
@@ -52,6 +63,8 @@ class Run(Record):
     variants: tuple[Variant, ...]
     models: dict[str, ModelSpec] = Field(default_factory=dict)
     prompts: dict[str, str] = Field(default_factory=dict)
+    error_examples: str = ""
+    """The content of the file that the setting names."""
     versions: dict[str, str] = Field(default_factory=dict)
     data: dict[str, str] = Field(default_factory=dict)
     """The name of each data file, by its SHA-256."""

@@ -12,7 +12,12 @@ from common.tasks import TaskType
 
 OPENAI_URL = "https://api.openai.com/v1"
 
+DEFAULT_AGENT = "lambda"
+
 Nudge = Literal["a", "b", "off"]
+SearchMethod = Literal["beam", "dvts"]
+Aggregate = Literal["mean", "min", "product", "last"]
+"""How the scores of a line of steps become one."""
 
 
 def _endpoint(url: str) -> str:
@@ -27,13 +32,14 @@ def _endpoint(url: str) -> str:
 
 
 def _several(value: object) -> object:
-    return (value,) if isinstance(value, str) else value
+    return (value,) if isinstance(value, str | int) else value
 
 
 Url = Annotated[str, AfterValidator(_endpoint)]
 Count = Annotated[int, Field(gt=0)]
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_several)]
+Branches = Annotated[int, Field(gt=0, le=256)]
 
 
 class Price(Record):
@@ -73,12 +79,21 @@ class RunSettings(Record):
     model: Names = ()
     inspector_model: str | None = None
     judge_model: str | None = None
+    verifier_model: str | None = None
     base_url: Url | None = None
     models: dict[str, ModelSettings] = Field(default_factory=dict)
 
     repeats: Count = Field(default=1, le=100_000)
     seed: int = Field(default=0, ge=0, lt=2**63)
     nudge: Annotated[tuple[Nudge, ...], BeforeValidator(_several)] = ()
+    agent: Names = ()
+
+    search: Annotated[tuple[Literal[SearchMethod, "off"], ...], BeforeValidator(_several)] = ()
+    samples: Annotated[tuple[Branches, ...], BeforeValidator(_several)] = ()
+    width: Branches | None = None
+    aggregate: Aggregate = "mean"
+    error_examples: str | None = None
+    """A text file of the kinds of error that the verifier should look for."""
 
     protocol: Protocol = "blind"
     rtol: float = Field(default=0.03, ge=0, lt=1)

@@ -68,7 +68,9 @@ async def _sandbox(config: Config) -> list[Finding]:
 
 async def _models(config: Config) -> list[Finding]:
     run = config.run
-    specs = resolve_models(run, (*run.model, run.inspector_model, run.judge_model, *run.models))
+    specs = resolve_models(
+        run, (*run.model, run.inspector_model, run.judge_model, run.verifier_model, *run.models)
+    )
     if not specs:
         return [Finding("warning", "Models", "none was checked. Name one with --model or --config.")]
     findings = []

@@ -1,10 +1,11 @@
-"""What `run`, `submit` and `regrade` do, from settings to an exit status."""
+"""What `run`, `submit`, `regrade` and `verify` do, from settings to an exit status."""
 
 import contextlib
 from collections.abc import Iterable
+from operator import attrgetter
 from pathlib import Path
 
-from common import control
+from common import control, files
 from common.episodes import total_usage
 from common.errors import InputError
 from common.model.endpoints import Endpoints
@@ -23,24 +24,27 @@ from gradeq.terminal import counted, dollars, out, print_table, say, warn
 from grading import answers
 from grading.judge import same_family
 from producer.estimate import ASSUMPTION, estimate
-from producer.plan import amend, plan_run
+from producer.plan import LIMITS, amend, plan_run
 from producer.submit import Submission, prepare, submit
 from producer.tasks import TaskSet, load_tasks
+from producer.verification import with_verifier
 
 
 async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
     async with connect(redis, LONG_PATIENCE) as store:
         chosen = _load(config)
         submission = await prepare(store, config.run, chosen, config.name)
+        _check_agents(submission.run)
         name = submission.run.name
         folder = folder_for(name, out_dir)
         if await _is_complete(store, submission):
             say(f"Run {name} is already complete. For a fresh run, give another --name or --seed.")
             return await follow(store, name, folder)
         hidden = (*config.worker.hidden, *chosen.sources, folder.absolute(), home().absolute() / "redis")
-        async with local_workers(
-            name, ("agent", "grading"), config.worker.replace(hidden=hidden), redis
-        ) as crew:
+        pools: list[Pool] = ["agent", "grading"]
+        if submission.run.settings.verifier_model:
+            pools.append("verifier")
+        async with local_workers(name, pools, config.worker.replace(hidden=hidden), redis) as crew:
             await check_models(config.worker, submission.run.models.values())
             await crew.until_ready(store)
             await _queue(store, submission, chosen)
@@ -71,6 +75,47 @@ async def regrade(name: str, config: Config, out_dir: Path | None, redis: str | 
             return await follow(store, name, folder, crew)
 
 
+async def verify(name: str, config: Config, out_dir: Path | None, redis: str | None) -> int:
+    async with connect(redis, LONG_PATIENCE) as store:
+        amended = amend(with_verifier(await store.run(name), config.given), _limits(config))
+        folder = folder_for(name, out_dir)
+        await _require_data(store, name, folder)
+        pools = await unserved(store, name, "verifier")
+        if pools:
+            await check_models(config.worker, [amended.models[amended.settings.verifier_model or ""]])
+        sources = [Path(amended.settings.tasks)] if amended.settings.tasks else []
+        hidden = (*config.worker.hidden, *sources, folder.absolute(), home().absolute() / "redis")
+        async with local_workers(name, pools, config.worker.replace(hidden=hidden), redis) as crew:
+            await crew.until_ready(store)
+            status = (await cluster_status(store, name)).runs[0]
+            # Lifting a pause must not set agents to work.
+            save = control.resume if status.finished == status.total else Store.save_run
+            await save(store, amended)
+            queued = status.verifying + await control.verify(store, name)
+            say(f"Verifying {counted(queued, 'episode')} of {name}.")
+            return await follow(store, name, folder, crew)
+
+
+def _limits(config: Config) -> dict[str, object]:
+    return {name: value for name, value in config.given.items() if name in LIMITS}
+
+
+async def _require_data(store: Store, name: str, folder: Path) -> None:
+    for file in {file.sha256: file async for task in store.tasks(name) for file in task.files}.values():
+        if not await files.is_stored(store.connection, file):
+            raise InputError(
+                f"The verifier runs the agent's code again, and the store lacks {file.name}. "
+                f"Attach the data files with `gradeq import {folder} --data DIR`."
+            )
+
+
+def _check_agents(planned: Run) -> None:
+    from workers.worker import unknown_agent
+
+    if problem := unknown_agent(planned):
+        raise InputError(f"--agent: {problem}")
+
+
 async def unserved(store: Store, name: str, *pools: Pool) -> list[Pool]:
     """The pools for which a command must start a worker of its own."""
     cluster = await cluster_status(store)
@@ -80,6 +125,7 @@ async def unserved(store: Store, name: str, *pools: Pool) -> list[Pool]:
 def print_plan(config: Config) -> int:
     tasks = _load(config).tasks
     planned = plan_run(config.run, tasks, config.name)
+    _check_agents(planned)
     episodes = len(tasks) * planned.settings.repeats
     costs = {variant.name: estimate(planned, variant, tasks) for variant in planned.variants}
     out.print(f"Run {planned.name}: {_matrix(planned, len(tasks))}")
@@ -113,10 +159,11 @@ async def check_models(worker: WorkerSettings, specs: Iterable[ModelSpec]) -> No
 
 
 async def _is_complete(store: Store, submission: Submission) -> bool:
-    if not submission.stored:
+    verification = attrgetter("settings.verifier_model", "settings.aggregate")
+    if not submission.stored or verification(submission.stored) != verification(submission.run):
         return False
     status = (await cluster_status(store, submission.run.name)).runs[0]
-    return status.state == "done" and status.counts["graded"] == submission.episodes
+    return status.state == "done" and not status.unverified and status.counts["graded"] == submission.episodes
 
 
 async def _queue(store: Store, submission: Submission, chosen: TaskSet) -> None:
@@ -128,6 +175,8 @@ async def _queue(store: Store, submission: Submission, chosen: TaskSet) -> None:
         if spec.base_url != (moved := planned.models[alias].base_url):
             warn(f"{alias} was served at {spec.base_url} and is now at {moved}. It should be the same model.")
     await submit(store, submission, chosen)
+    if stored and planned.settings.verifier_model:
+        await control.verify(store, planned.name)
     say(f"{'Resuming' if stored else 'Queued'} run {planned.name}: {_matrix(planned, len(submission.tasks))}")
 
 

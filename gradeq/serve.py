@@ -45,13 +45,15 @@ async def _handler(
         return GradingHandler(models)
 
     from workers.sandbox import Sandbox
+    from workers.verifier.worker import VerifierHandler
     from workers.worker import AgentHandler
 
     folder = home().resolve()
     sandbox = await stack.enter_async_context(Sandbox.start(settings, folder / "sessions"))
     if warning := confinement_warning(sandbox.info):
         warn(warning)
-    return AgentHandler(store, models, sandbox, FileCache(store.connection, folder / "files"), settings)
+    handler = AgentHandler if pool == "agent" else VerifierHandler
+    return handler(store, models, sandbox, FileCache(store.connection, folder / "files"), settings)
 
 
 def confinement_warning(info: SandboxInfo) -> str | None:

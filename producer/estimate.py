@@ -7,12 +7,15 @@ from common.runs import ModelSpec, Run, Variant
 from common.tasks import Task
 
 CALLS = 3
+VERIFIER_CALLS = 3
 COMPLETION_TOKENS = 400
 ASSUMPTION = (
-    f"{CALLS} calls an episode of {COMPLETION_TOKENS} tokens each, and the judge on every second episode. "
+    f"{CALLS} calls an episode of {COMPLETION_TOKENS} tokens each, the judge on every second episode, "
+    f"and {VERIFIER_CALLS} calls a step for a verifier. "
     "A reasoning model can cost several times more"
 )
 _FIXED_PROMPT_TOKENS = 200
+_VERIFIER_PROMPT_TOKENS = 1500
 _TOKENS_A_COLUMN = 35
 
 
@@ -22,13 +25,16 @@ def estimate(run: Run, variant: Variant, tasks: Sequence[Task]) -> Usage:
     episodes = len(tasks) * run.settings.repeats
     # Each call sends the conversation so far, which grows by a reply and an output of about its size.
     growth = episodes * COMPLETION_TOKENS * CALLS * (CALLS - 1)
-    agent = _usage(
-        run.models[variant.model or ""], episodes * CALLS, opening * CALLS + growth, COMPLETION_TOKENS
-    )
+    branches = variant.search.samples if variant.search else 1
+    steps, prompt = episodes * CALLS * branches, (opening * CALLS + growth) * branches
+    agent = _usage(run.models[variant.model or ""], steps, prompt, COMPLETION_TOKENS)
     judge = _usage(
         run.models[run.settings.judge_model or ""], episodes // 2, episodes * COMPLETION_TOKENS, 20
     )
     used = total_usage([agent, judge])
+    if verifier := run.settings.verifier_model:
+        read = VERIFIER_CALLS * (prompt + steps * _VERIFIER_PROMPT_TOKENS)
+        used += _usage(run.models[verifier], steps * VERIFIER_CALLS, read, COMPLETION_TOKENS)
     return used if agent.cost is not None else used.replace(cost=None)
 
 

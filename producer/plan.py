@@ -1,4 +1,4 @@
-"""Plan a run: its variants, its name and the order of its episodes. A run can grow but not change."""
+"""Plan a run: its settings, its name and the order of its episodes. A run can grow but not change."""
 
 import itertools
 import platform
@@ -13,11 +13,13 @@ from common.episodes import episode_id
 from common.errors import InputError
 from common.prompts import load_prompts
 from common.records import derive_seed, digest
-from common.runs import Run, Variant
-from common.settings import Nudge, RunSettings
+from common.runs import Run
+from common.settings import DEFAULT_AGENT, RunSettings
 from common.store import check_run_name
 from common.tasks import Task
 from producer.models import check_priced, resolve_models
+from producer.variants import DIMENSIONS, more_variants, plan_variants
+from producer.verification import read_error_examples, verifier_changes
 
 MAX_EPISODES = 5_000_000
 MAX_VARIANTS = 256
@@ -35,7 +37,8 @@ _MEANING = (
     "max_nudges",
 )
 """The settings without which a stored episode would mean something else."""
-_LIMITS = ("rpm", "tpm", "max_cost", "max_tokens_total")
+LIMITS = ("rpm", "tpm", "max_cost", "max_tokens_total")
+_KEPT_UNLESS_GIVEN = (*LIMITS, "verifier_model", "error_examples", "width")
 
 
 def versions() -> dict[str, str]:
@@ -49,12 +52,12 @@ def plan_run(
 ) -> Run:
     """The run that the settings ask for. `stored`, the run of that name so far, lends it its judge."""
     settings = _with_defaults(settings, stored)
-    variants = _variants(settings)
+    variants = plan_variants(settings)
     if len(variants) > MAX_VARIANTS or len(tasks) * len(variants) * settings.repeats > MAX_EPISODES:
         raise InputError(
             f"A run can have {MAX_VARIANTS} variants and {MAX_EPISODES:,} episodes. Split this one."
         )
-    aliases = (*settings.model, settings.inspector_model, settings.judge_model)
+    aliases = (*settings.model, settings.inspector_model, settings.judge_model, settings.verifier_model)
     run = Run(
         name="",
         created=time.time(),
@@ -62,6 +65,7 @@ def plan_run(
         variants=variants,
         models=resolve_models(settings, aliases),
         prompts=load_prompts(Path(settings.prompts) if settings.prompts else None),
+        error_examples=read_error_examples(settings.error_examples),
         versions=versions(),
         data={file.sha256: file.name for task in tasks for file in task.files},
     )
@@ -77,29 +81,33 @@ def _with_defaults(settings: RunSettings, stored: Run | None) -> RunSettings:
     if not judge and len(models) > 1:
         raise InputError("With several models, name one judge for all of them with --judge-model.")
     nudge = tuple(dict.fromkeys(settings.nudge)) or (("a",) if settings.protocol == "paper" else ("b",))
-    return settings.replace(model=models, nudge=nudge, judge_model=judge or models[0])
-
-
-def _variants(settings: RunSettings) -> tuple[Variant, ...]:
-    def name(model: str, nudge: Nudge) -> str:
-        return f"{model}+nudge-{nudge}" if len(settings.nudge) > 1 else model
-
-    return tuple(
-        Variant(
-            name=name(model, nudge), model=model, inspector=settings.inspector_model or model, nudge=nudge
-        )
-        for model, nudge in itertools.product(settings.model, settings.nudge)
+    verified = settings.verifier_model or (stored and stored.settings.verifier_model)
+    if not verified and (set(settings.search) - {"off"} or settings.error_examples):
+        raise InputError("--search and --error-examples need a verifier. Name one with --verifier-model.")
+    return settings.replace(
+        model=models,
+        nudge=nudge,
+        agent=tuple(dict.fromkeys(settings.agent)) or (DEFAULT_AGENT,),
+        search=tuple(dict.fromkeys(settings.search)) or ("off",),
+        judge_model=judge or models[0],
+        error_examples=settings.error_examples and str(Path(settings.error_examples).expanduser().absolute()),
     )
 
 
 def _default_name(run: Run, tasks: Sequence[Task]) -> str:
     """The same command gives the same name, and so resumes."""
+    settings = run.settings
+    # A verifier that only watches can be added to a run. One that steers a search is part of it.
+    steers = any(variant.search for variant in run.variants)
+    aliases = {*settings.model, settings.inspector_model, settings.judge_model}
+    models = {alias: spec for alias, spec in run.models.items() if steers or alias in aliases}
     identity = digest(
         run.settings.model_dump(include=set(_MEANING), exclude_defaults=True),
         [variant.model_dump(exclude_defaults=True) for variant in run.variants],
-        {alias: (spec.meaning(), spec.base_url) for alias, spec in run.models.items()},
+        {alias: (spec.meaning(), spec.base_url) for alias, spec in models.items()},
         run.prompts if run.settings.prompts else None,
         [(task.id, task.fingerprint, task.truth, task.rtol) for task in tasks],
+        *([settings.verifier_model, run.error_examples] if steers else []),
     )
     return f"{name_from_file(run.settings.tasks or '')}-{identity[:6]}"
 
@@ -121,16 +129,18 @@ def grow(stored: Run, wanted: Run) -> Run:
         )
     old, new = stored.settings, wanted.settings
     settings = new.replace(
-        model=tuple(dict.fromkeys(old.model + new.model)),
-        nudge=tuple(dict.fromkeys(old.nudge + new.nudge)),
+        **{name: tuple(dict.fromkeys(getattr(old, name) + getattr(new, name))) for name in DIMENSIONS},
         models=old.models | new.models,
         repeats=max(old.repeats, new.repeats),
         prompts=old.prompts,
-        **{limit: getattr(new, limit) or getattr(old, limit) for limit in _LIMITS},
+        aggregate=new.aggregate if "aggregate" in new.model_fields_set else old.aggregate,
+        **{name: getattr(new, name) or getattr(old, name) for name in _KEPT_UNLESS_GIVEN},
     )
     run = stored.replace(
         settings=settings,
-        variants=_more_variants(stored.variants, wanted.variants),
+        variants=more_variants(stored.variants, wanted.variants),
+        prompts=wanted.prompts | stored.prompts,
+        error_examples=wanted.error_examples or stored.error_examples,
         models=stored.models | wanted.models,
         data=stored.data | wanted.data,
     )
@@ -140,11 +150,12 @@ def grow(stored: Run, wanted: Run) -> Run:
 
 def amend(run: Run, given: Mapping[str, Any]) -> Run:
     """The run under other grading rules, rates or caps. Other settings only say where a judge is."""
-    amendable = (*_LIMITS, "protocol", "rtol", "judge_model", "llm_consistency")
+    amendable = (*LIMITS, "protocol", "rtol", "judge_model", "llm_consistency")
     settings = run.settings.replace(**{name: given[name] for name in amendable if name in given})
     settings = settings.replace(models=settings.models | given.get("models", {}))
     judge, models = given.get("judge_model"), run.models
-    if judge and not any(judge in (variant.model, variant.inspector) for variant in run.variants):
+    busy = {settings.verifier_model, *(m for each in run.variants for m in (each.model, each.inspector))}
+    if judge and judge not in busy:
         models = models | resolve_models(
             settings.replace(base_url=given.get("base_url", settings.base_url)), [judge]
         )
@@ -160,22 +171,11 @@ def _changes(stored: Run, wanted: Run) -> Iterator[str]:
     for alias in stored.models.keys() & wanted.models.keys():
         if (old := stored.models[alias].meaning()) != (new := wanted.models[alias].meaning()):
             yield f"model {alias} was {old}, not {new}"
+    yield from verifier_changes(stored, wanted)
     if wanted.settings.prompts or stored.settings.prompts:
         for name in stored.prompts.keys() & wanted.prompts.keys():
             if stored.prompts[name] != wanted.prompts[name]:
                 yield f"the prompt {name}.md differs"
-
-
-def _more_variants(stored: Sequence[Variant], wanted: Sequence[Variant]) -> tuple[Variant, ...]:
-    """Stored variants keep their names, since episode ids hold them."""
-    variants = list(stored)
-    for variant in wanted:
-        if all(other.replace(name="") != variant.replace(name="") for other in variants):
-            taken = any(other.name == variant.name for other in variants)
-            variants.append(
-                variant.replace(name=f"{variant.name}+nudge-{variant.nudge}") if taken else variant
-            )
-    return tuple(variants)
 
 
 def new_tasks(name: str, stored: Iterable[Task], wanted: Iterable[Task]) -> list[Task]:

@@ -1,13 +1,15 @@
 """An agent's way to its model and its session: each use becomes a recorded step, within the task's limits."""
 
+import asyncio
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from common.episodes import Role, Step, StepKind, StopReason
 from common.jobs import Job
 from common.model.client import ModelClient
 from common.model.failures import CallFailed
 from common.prompts import render
+from common.records import derive_seed
 from common.replies import Message, code_of
 from common.runs import Variant
 from common.tasks import Brief
@@ -15,12 +17,18 @@ from grading.protocol import Reading, read_turn
 from workers.replay import replay
 from workers.sandbox import Session
 
+_UNNUMBERED = -1
+
 
 class Stop(Exception):
     """The agent can go no further, and that is its own doing."""
 
     def __init__(self, reason: StopReason) -> None:
         self.reason = reason
+
+
+class Crossroads(Exception):
+    """The agent would take a step beyond its route. Search decides whether it does."""
 
 
 @dataclass(kw_only=True)
@@ -35,8 +43,12 @@ class Trace:
     models: ModelClient
     session: Session
     steps: list[Step] = field(default_factory=list)
-    _unreplayed: list[Step] = field(default_factory=list)
-    """Recorded cells that this session has not run. They run only if a new cell needs their state."""
+    """One line, from the task onward. The journal holds the steps of all branches."""
+    route: tuple[int, ...] | None = None
+    """Under search, the branch to take at each step."""
+    _caught_up: int = 0
+    """How many of the steps the session reflects. The others run only if their state is needed."""
+    _numbering: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def time(self) -> float:
@@ -52,12 +64,29 @@ class Trace:
         """What the protocol's extractor finds in the present turn."""
         return read_turn(self.task, self.steps, self.job.run.settings.protocol)
 
+    async def branch(self, number: int) -> "Trace":
+        """A trace whose route is one step longer, in a copy of the session that the caller must close.
+
+        A loop cannot be copied, so it runs again from the start, and finds its earlier steps recorded.
+        """
+        route = (*(self.route or ()), number)
+        return replace(self, session=await self.session.branch(), steps=[], route=route)
+
+    async def state(self) -> Session:
+        """The session as the steps that have run leave it."""
+        for step in self.steps[self._caught_up :]:
+            await replay(self.session, step, self.job.run.settings.timeout)
+        self._caught_up = len(self.steps)
+        return self.session
+
     async def ask(self, kind: StepKind, messages: list[Message]) -> Step:
         """Get the next reply: the inspector's if it is `advice`, else the programmer's."""
         settings = self.job.run.settings
         if len(self.steps) >= settings.max_steps:
             raise Stop("steps")
-        if recorded := self.job.journal.steps.get(len(self.steps)):
+        if self.route is not None and len(self.steps) == len(self.route):
+            raise Crossroads
+        if recorded := self._recorded():
             self.steps.append(recorded)
         else:
             await self._record(await self._new_step(kind, messages))
@@ -71,14 +100,10 @@ class Trace:
     async def run(self) -> Step:
         """Run the code of the last step."""
         step, timeout = self.steps[-1], self.job.run.settings.timeout
-        if step.output is not None:
-            self._unreplayed.append(step)
-        elif step.code is not None:
+        if step.code is not None and step.output is None:
             with self.job.waiting_for("its code"):
-                while self._unreplayed:
-                    await replay(self.session, self._unreplayed.pop(0), timeout)
                 left = timeout - self.time
-                cell = await self.session.run(step.code, left)
+                cell = await (await self.state()).run(step.code, left)
             figures = {f"{hashlib.sha256(png).hexdigest()[:24]}.png": png for png in cell.figures}
             step = self.steps.pop().replace(
                 output=cell.output,
@@ -92,12 +117,23 @@ class Trace:
             raise Stop("time")
         return self.steps[-1]
 
+    def _place(self) -> tuple[int | None, int]:
+        """The next step's parent and branch."""
+        return self.steps[-1].index if self.steps else None, self.route[len(self.steps)] if self.route else 0
+
+    def _recorded(self) -> Step | None:
+        place = self._place()
+        return next(
+            (step for step in self.job.journal.steps.values() if (step.parent, step.branch) == place), None
+        )
+
     async def _new_step(self, kind: StepKind, messages: list[Message]) -> Step:
         role: Role = "inspector" if kind == "advice" else "programmer"
         alias = self.variant.inspector if kind == "advice" else self.variant.model
         assert alias, "a variant with no model has no agent job"
+        seed = derive_seed(self.seed, self.route[: len(self.steps) + 1]) if self.route else self.seed
         try:
-            reply = await self.models.reply(self.job, role, alias, messages, self.seed)
+            reply = await self.models.reply(self.job, role, alias, messages, seed)
         except CallFailed as failure:
             if failure.kind == "context" or failure.kind == "filtered":
                 raise Stop(failure.kind) from None
@@ -107,10 +143,12 @@ class Trace:
         # A call is not cut short at the deadline: a provider that hangs is not the agent's fault.
         finish_reason = "late" if self.time + seconds >= settings.timeout else reply.finish_reason
         runnable = role == "programmer" and finish_reason not in ("length", "late", "content_filter")
+        parent, branch = self._place()
         return Step(
-            index=len(self.steps),
+            index=_UNNUMBERED,
             kind=kind,
-            parent=self.steps[-1].index if self.steps else None,
+            parent=parent,
+            branch=branch,
             prompt=messages[-1]["content"],
             text=reply.text,
             reasoning=reply.reasoning,
@@ -124,8 +162,18 @@ class Trace:
     async def _record(self, step: Step, figures: dict[str, bytes] | None = None) -> None:
         self.steps.append(step)
         reading = self.reading()
-        self.steps[-1] = step.replace(candidates=reading.candidates, anchor_score=reading.anchor_score)
-        await self.job.save_step(self.steps[-1], figures)
+        step = step.replace(candidates=reading.candidates, anchor_score=reading.anchor_score)
+        recorded = self.job.journal.steps
+        # Branches write in turn, so that a worker's death leaves no gap in the indexes.
+        async with self._numbering:
+            new = step.index == _UNNUMBERED
+            self.steps[-1] = step = step.replace(index=len(recorded)) if new else step
+            try:
+                await self.job.save_step(step, figures)
+            except BaseException:
+                if new:
+                    del recorded[step.index]
+                raise
 
 
 def question_with_choices(task: Brief) -> str:

@@ -1,22 +1,38 @@
 """The agent pool: one job is one episode, from its task to its transcript."""
 
-from common.episodes import Episode, split_episode_id
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from common.episodes import Episode, StopReason, split_episode_id
 from common.files import FileCache
 from common.jobs import Decline, Job
 from common.model.client import ModelClient
 from common.runs import Run, SandboxInfo
-from common.settings import WorkerSettings
+from common.settings import DEFAULT_AGENT, WorkerSettings
 from common.status import Pool
 from common.store import Store
 from common.tasks import Brief
 from workers.agent import program_and_inspect, solve
+from workers.react import think_and_act
 from workers.replay import ReplayDiffers
 from workers.sandbox import Sandbox, SandboxError
+from workers.search import search
 from workers.trace import Trace
 
+AGENTS: dict[str, Callable[[Trace], Awaitable[StopReason]]] = {
+    DEFAULT_AGENT: partial(solve, inner_loop=program_and_inspect),
+    "react": partial(solve, inner_loop=think_and_act),
+}
+
 _CLAIM_AT_ONCE = 4
-_SANDBOX_ATTEMPTS = 3
+SANDBOX_ATTEMPTS = 3
 _CONFINEMENTS = ("none", "partial", "full")
+
+
+def unknown_agent(run: Run) -> str | None:
+    if unknown := [variant.agent for variant in run.variants if variant.agent not in AGENTS]:
+        return f"there is no agent named {unknown[0]!r}. The agents are: {', '.join(AGENTS)}."
+    return None
 
 
 class SandboxedHandler:
@@ -58,20 +74,29 @@ class AgentHandler(SandboxedHandler):
     pool: Pool = "agent"
 
     async def objection(self, run: Run) -> str | None:
-        aliases = (alias for variant in run.variants for alias in (variant.model, variant.inspector))
-        return await self.models.objection(run, *aliases) or await self.sandbox_objection(run)
+        aliases = [alias for variant in run.variants for alias in (variant.model, variant.inspector)]
+        if any(variant.search for variant in run.variants):
+            aliases.append(run.settings.verifier_model)
+        return (
+            unknown_agent(run)
+            or await self.models.objection(run, *aliases)
+            or await self.sandbox_objection(run)
+        )
 
     async def handle(self, job: Job) -> None:
         failures = 0
         while True:
             try:
-                return await job.save_transcript(await self._episode(job))
+                episode = await self._episode(job)
+                unscored = not all(step.verdict for step in episode.path())
+                verify = unscored and job.run.settings.verifier_model is not None
+                return await job.save_transcript(episode, verify=verify)
             except ReplayDiffers:
                 await job.start_again()
             except SandboxError as error:
                 if self.sandbox.crowded:
                     raise Decline(str(error)) from None
-                if (failures := failures + 1) == _SANDBOX_ATTEMPTS:
+                if (failures := failures + 1) == SANDBOX_ATTEMPTS:
                     raise
 
     async def _episode(self, job: Job) -> Episode:
@@ -91,7 +116,10 @@ class AgentHandler(SandboxedHandler):
                 models=self.models,
                 session=session,
             )
-            stop_reason = await solve(trace, program_and_inspect)
+            if variant.search:
+                trace, stop_reason = await search(trace, AGENTS[variant.agent], variant.search)
+            else:
+                stop_reason = await AGENTS[variant.agent](trace)
         return Episode(
             id=job.episode_id,
             task_id=task.id,
@@ -99,7 +127,8 @@ class AgentHandler(SandboxedHandler):
             repeat=repeat,
             seed=seed,
             status="grading",
-            steps=tuple(trace.steps),
+            steps=job.journal.ordered_steps(),
+            final_step=trace.steps[-1].index if variant.search and trace.steps else None,
             stop_reason=stop_reason,
             time=trace.time,
             usage=job.journal.usage,

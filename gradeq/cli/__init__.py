@@ -21,7 +21,7 @@ _COMMANDS = {
     "Run": (run.demo, run.run, run.submit, worker.worker, run.wait),
     "Watch": (inspect.status, inspect.show),
     "Control": (control.pause, control.resume, control.cancel, control.retry, control.delete),
-    "Grade": (grade.grade, grade.tasks, run.regrade, labels.audit),
+    "Grade": (grade.grade, grade.tasks, run.regrade, run.verify, labels.audit),
     "Results": (report.report, report.compare, folders.export, folders.import_),
     "Set up": (doctor.doctor, folders.prompts),
 }

@@ -1,7 +1,7 @@
 """Commands that move things between the store and folders."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,15 +12,28 @@ from gradeq.cli.options import Out, Redis, RunName, command
 async def export(
     run: RunName,
     out: Out = None,
+    as_: Annotated[
+        Literal["run", "submission"],
+        typer.Option("--as", help="The run folder, or one answer a task for a leaderboard."),
+    ] = "run",
+    pick: Annotated[
+        Literal["first", "majority", "weighted", "best"],
+        typer.Option(help="Which repeat's answer a submission takes. The last two need verdicts."),
+    ] = "majority",
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="Leave out hosts, paths and reviewers' names.")
     ] = False,
     redis: Redis = None,
 ) -> None:
-    """Write a run's folder as the run stands now."""
+    """Write a run's folder, or its answers alone, as the run stands now."""
     from gradeq.connect import connect
     from gradeq.export import export_run
 
+    if as_ == "submission":
+        from gradeq.submission import export_submission
+
+        print(*await export_submission(run, pick, out, redis), sep="\n")
+        return
     async with connect(redis) as store:
         folder, _ = await export_run(store, run, out, anonymous=anonymous)
     print(folder)

@@ -51,6 +51,7 @@ MATRIX = _group(
     "Matrix",
     repeats=(int, "N", "Episodes for each task and variant. Default: 1."),
     seed=(int, "S", "The run's seed. Default: 0."),
+    agent=(list[str], "NAME", "The agent: lambda (the default) or react. Repeatable."),
     nudge=(list[str], "a|b|off", "Nudge with the question (a), without it (b), or never. Repeatable."),
     timeout=(float, "S", "Seconds for an episode, less waits for limits and retries. Default: 300."),
     count_model_time=(
@@ -70,6 +71,18 @@ GRADING = _group(
         "--llm-consistency",
         "Also ask the judge if prose and output agree. Decides nothing.",
     ),
+)
+VERIFIER = _group(
+    "Verification",
+    verifier_model=(str, "M", "Scores every step, by probing the session."),
+    error_examples=(str, "FILE", "Your examples of kinds of error, for the verifier's prompt."),
+    aggregate=(str, "mean|min|product|last", "How step scores become an episode's score. Default: mean."),
+)
+SEARCH = _group(
+    "Verification",
+    search=(list[str], "beam|dvts|off", "Branch at each step, and follow the verifier. Repeatable."),
+    samples=(list[int], "N", "Candidates for each step of a search. Repeatable. Default: twice the width."),
+    width=(int, "M", "How many ways a kept candidate branches. Default: 4."),
 )
 LIMITS = _group(
     "Limits",

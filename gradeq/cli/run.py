@@ -15,7 +15,15 @@ Name = Annotated[
     str | None, typer.Option(metavar="RUN", help="The run's name. The same name again resumes it.")
 ]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the matrix and a rough cost, and stop.")]
-_RUN_OPTIONS = (options.TASKS, options.MATRIX, options.ENDPOINT, options.GRADING, options.LIMITS)
+_RUN_OPTIONS = (
+    options.TASKS,
+    options.MATRIX,
+    options.ENDPOINT,
+    options.GRADING,
+    options.VERIFIER,
+    options.SEARCH,
+    options.LIMITS,
+)
 
 
 @command()
@@ -82,3 +90,21 @@ async def regrade(
     from gradeq.config import load_config
 
     return await launch.regrade(run, load_config(config, flags), out, redis)
+
+
+@command(options.VERIFIER, options.ENDPOINT, options.LIMITS, options.WORKER)
+async def verify(
+    run: RunName,
+    prompts: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Prompts that replace the verifier's built-in ones.")
+    ] = None,
+    config: ConfigFile = None,
+    out: Out = None,
+    redis: Redis = None,
+    **flags: Any,
+) -> int:
+    """Score every step of a run that has no verdict yet, and write the run folder."""
+    from gradeq import launch
+    from gradeq.config import load_config
+
+    return await launch.verify(run, load_config(config, flags | {"prompts": prompts}), out, redis)

@@ -11,7 +11,7 @@ from gradeq.cli.options import ConfigFile, Redis, command
 
 @command(options.WORKER, options.ENDPOINT)
 async def worker(
-    pool: Annotated[Literal["agent", "grading"], typer.Argument(help="The queue to work on.")],
+    pool: Annotated[Literal["agent", "grading", "verifier"], typer.Argument(help="The queue to work on.")],
     config: ConfigFile = None,
     redis: Redis = None,
     for_run: Annotated[str | None, typer.Option(hidden=True)] = None,

@@ -1,0 +1,22 @@
+"""One score for a line of steps."""
+
+import math
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from statistics import fmean
+
+from common.episodes import Step
+from common.settings import Aggregate
+
+AGGREGATES: dict[Aggregate, Callable[[Sequence[float]], float]] = {
+    "mean": fmean,
+    "min": min,
+    "product": math.prod,
+    "last": itemgetter(-1),
+}
+
+
+def line_score(line: Sequence[Step], how: Aggregate) -> float | None:
+    """None unless every step has a verdict: a missing one never turns into a number."""
+    scores = [step.verdict.score for step in line if step.verdict]
+    return AGGREGATES[how](scores) if scores and len(scores) == len(line) else None

@@ -1,0 +1,74 @@
+"""Choose one answer from several repeats of a task, and work out how often each way of choosing is right."""
+
+import itertools
+import operator
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from math import comb
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from gradeq.stats.repeats import Ballot, group_answers, vote
+
+Pick = Literal["first", "majority", "weighted", "best"]
+Same = Callable[[str, str], bool]
+SUBSETS = 70
+"""Votes are averaged over every subset where there are at most this many, as for any run of 8 repeats."""
+
+
+def choose(answers: Sequence[str], scores: Sequence[float], pick: Pick, same: Same) -> str:
+    """The answers are in the order of their repeats, and the earliest wins a tie."""
+    if pick == "first":
+        return answers[0]
+    if pick == "best":
+        return answers[scores.index(max(scores))]
+    leader_of = group_answers(answers, same)
+    weights: dict[str, float] = dict.fromkeys((leader_of[answer] for answer in answers), 0)
+    for answer, score in zip(answers, scores, strict=True):
+        weights[leader_of[answer]] += score if pick == "weighted" else 1
+    winner = max(weights, key=lambda leader: round(weights[leader], 9))
+    return Counter(answer for answer in answers if leader_of[answer] == winner).most_common(1)[0][0]
+
+
+def best_of(ballots: Sequence[Ballot], n: int) -> float:
+    """The exact chance that the weightiest of n ballots, drawn without replacement, is correct.
+
+    Ties are drawn by lot. A ballot without an answer is never preferred to one with an answer.
+    """
+
+    def merit(ballot: Ballot) -> tuple[bool, float]:
+        return ballot.answer is not None, round(ballot.weight, 12)
+
+    chance, left = 0.0, len(ballots)
+    for _, equals in itertools.groupby(sorted(ballots, key=merit, reverse=True), merit):
+        marks = [ballot.correct for ballot in equals]
+        chance += (comb(left, n) - comb(left - len(marks), n)) / comb(len(ballots), n) * fmean(marks)
+        left -= len(marks)
+    return chance
+
+
+class Votes(NamedTuple):
+    majority: float
+    weighted: float
+
+
+def votes(ballots: Sequence[Ballot], sizes: Sequence[int], same: Same) -> list[Votes]:
+    """For each size, the chance that a vote among so many of the ballots is right."""
+    if len(marks := {ballot.correct for ballot in ballots}) == 1:
+        return [Votes(float(True in marks), float(True in marks))] * len(sizes)
+    # Comparing answers is the slow part, so they are grouped once for all subsets.
+    leader_of = group_answers((ballot.answer for ballot in ballots if ballot.answer is not None), same)
+    weighted = [ballot._replace(answer=ballot.answer and leader_of[ballot.answer]) for ballot in ballots]
+    equal = [ballot._replace(weight=1) for ballot in weighted]
+    return [
+        Votes(*(fmean(vote(drawn, operator.eq) for drawn in _subsets(cast, n)) for cast in (equal, weighted)))
+        for n in sizes
+    ]
+
+
+def _subsets(ballots: Sequence[Ballot], n: int) -> Iterator[Sequence[Ballot]]:
+    if n == 1 or comb(len(ballots), n) <= SUBSETS:
+        return itertools.combinations(ballots, n)
+    generator = random.Random(repr([ballot.answer for ballot in ballots]))
+    return (generator.sample(ballots, n) for _ in range(SUBSETS))

@@ -1,0 +1,88 @@
+"""The verifier's loop: reason, probe and observe, until a verdict."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from common.episodes import Inquiry, Probe, Step, Verdict, total_usage
+from common.jobs import Job
+from common.journal import Reply
+from common.model.client import ModelClient
+from common.model.endpoints import Messages
+from common.model.failures import CallFailed
+from common.records import derive_seed
+from common.tasks import Brief
+from workers.sandbox import Session
+from workers.verifier.dialogue import MAX_PROBES, Move, read_move, request
+from workers.verifier.probes import Bench
+
+INVALID_REPLIES = 3
+_OUT_OF_STEPS = Verdict(score=0, summary="This was the last step allowed, and it gives no answer.")
+
+
+@dataclass(frozen=True)
+class Verifier:
+    job: Job
+    models: ModelClient
+    task: Brief
+    seed: int
+    state: Callable[[], Awaitable[Session]]
+    """Gives the agent's session as the step left it. Probes run in a branch of it."""
+
+    async def judge(self, line: Sequence[Step], *, limited: bool = True) -> Step:
+        """The last step of `line` with its verdict, or else with the failure in its `inquiry`.
+
+        Each probe is journalled with its output, so another worker sends the same requests, and finds
+        their replies. `limited` is whether the agent worked under this run's limit of steps.
+        """
+        step = line[-1]
+        if step.verdict or (step.inquiry and step.inquiry.failure):
+            return step
+        if limited and len(line) >= self.job.run.settings.max_steps and not step.candidates:
+            result: Verdict | Inquiry = _OUT_OF_STEPS
+        else:
+            inquiry = step.inquiry or Inquiry()
+            seed = derive_seed(self.seed, "verifier", [each.branch for each in line], inquiry.attempt)
+            async with Bench(self.state, self.job.run.prompts, partial(self._ask, seed)) as bench:
+                result = await self._inquire(line, inquiry, seed, bench)
+        if isinstance(result, Verdict):
+            step = step.replace(verdict=result, inquiry=None)
+        else:
+            step = step.replace(inquiry=result)
+        await self.job.save_step(step)
+        return step
+
+    async def _inquire(
+        self, line: Sequence[Step], inquiry: Inquiry, seed: int, bench: Bench
+    ) -> Verdict | Inquiry:
+        while (invalid := sum(probe.code is None for probe in inquiry.probes)) < INVALID_REPLIES:
+            probes = inquiry.probes
+            try:
+                reply = await self._ask(
+                    derive_seed(seed, invalid), request(self.job.run, self.task, line, probes)
+                )
+            except CallFailed as failure:
+                return inquiry.replace(failure=str(failure))
+            move = Move(reply.text) if reply.finish_reason == "length" else read_move(reply.text)
+            if move.score is not None:
+                return Verdict(
+                    score=move.score,
+                    summary=move.summary,
+                    probes=probes,
+                    text=move.text,
+                    model=reply.model,
+                    usage=total_usage([reply.usage, *(probe.usage for probe in probes)]),
+                )
+            probe = Probe(text=move.text, usage=reply.usage)
+            if move.code and len(probes) - invalid < MAX_PROBES:
+                with self.job.waiting_for("a probe"):
+                    output, usage = await bench.run(move.code, probes)
+                probe = probe.replace(code=move.code, output=output, usage=reply.usage + usage)
+            inquiry = inquiry.replace(probes=(*probes, probe))
+            await self.job.save_step(line[-1].replace(inquiry=inquiry))
+        return inquiry.replace(failure=f"{INVALID_REPLIES} of the verifier's replies held no valid verdict.")
+
+    async def _ask(self, seed: int, messages: Messages) -> Reply:
+        alias = self.job.run.settings.verifier_model
+        assert alias, "nothing is queued for a run with no verifier"
+        return await self.models.reply(self.job, "verifier", alias, messages, seed)

@@ -1,0 +1,113 @@
+"""The verifier pool: one job scores the steps of one episode, in a session that it rebuilds once."""
+
+import re
+from dataclasses import dataclass
+
+from common.episodes import Episode, Step, Verdict, slug
+from common.jobs import Decline, Job
+from common.runs import Run
+from common.status import Pool
+from common.tasks import Brief
+from workers.replay import ReplayDiffers, replay
+from workers.sandbox import Cell, ReplayMismatch, SandboxError, Session
+from workers.verifier.inquiry import Verifier
+from workers.worker import SANDBOX_ATTEMPTS, SandboxedHandler
+
+
+class VerifierHandler(SandboxedHandler):
+    pool: Pool = "verifier"
+
+    async def objection(self, run: Run) -> str | None:
+        if not run.settings.verifier_model:
+            return "it has no verifier model."
+        return await self.models.objection(run, run.settings.verifier_model) or await self.sandbox_objection(
+            run
+        )
+
+    async def handle(self, job: Job) -> None:
+        # The job's own copy lacks the verdicts of an earlier job that failed part of the way.
+        episode = await self.store.episode(job.run.name, job.episode_id)
+        error = None
+        for attempt in range(1, SANDBOX_ATTEMPTS + 1):
+            try:
+                error = await self._verify(job, episode)
+                break
+            except (ReplayDiffers, ReplayMismatch) as difference:
+                error = f"{difference} The verdicts from there on are missing."
+                break
+            except SandboxError as failure:
+                if self.sandbox.crowded:
+                    raise Decline(str(failure)) from None
+                if attempt == SANDBOX_ATTEMPTS:
+                    raise
+        await job.save_verdicts(_verdicts(job, episode), error)
+
+    async def _verify(self, job: Job, episode: Episode) -> str | None:
+        """Returns why it stopped early. A verdict builds on the earlier ones, so one failure ends it."""
+        task = Brief.model_validate_json(job.task_json)
+        ours = job.run.variant(slug(episode.variant)).model is not None
+        if all(job.journal.steps.get(step.index, step).verdict for step in episode.path()):
+            return None
+        with job.waiting_for("its data files"):
+            files = await self.files.paths(task.files)
+        async with self.sandbox.session(files, episode.seed) as session:
+            rebuilt = _Rebuilt(session, job.run.settings.timeout, ours)
+            verifier = Verifier(job, self.models, task, episode.seed, rebuilt.state)
+            line: list[Step] = []
+            for step in episode.path():
+                with job.waiting_for("the agent's code"):
+                    followed = await rebuilt.follow(step)
+                line.append(
+                    await verifier.judge([*line, job.journal.steps.get(step.index, followed)], limited=ours)
+                )
+                if inquiry := line[-1].inquiry:
+                    return f"Step {step.index} has no verdict, nor has any later one. {inquiry.failure}"
+        return None
+
+
+def _verdicts(job: Job, episode: Episode) -> dict[int, Verdict]:
+    """The transcript stays as it came, so an output that only the verifier saw goes with the verdict."""
+    verdicts = {}
+    for step in episode.steps:
+        judged = job.journal.steps.get(step.index, step)
+        if judged.verdict:
+            seen = {"output": judged.output, "error": judged.error} if judged.output != step.output else {}
+            verdicts[step.index] = judged.verdict.replace(**seen)
+    return verdicts
+
+
+@dataclass
+class _Rebuilt:
+    session: Session
+    timeout: float
+    ours: bool
+    """False for a trajectory that was made elsewhere."""
+    _clock: float = 0
+
+    async def state(self) -> Session:
+        return self.session
+
+    async def follow(self, step: Step) -> Step:
+        """Run the step's code, and check it against the record. A step with no record is given one."""
+        self._clock += step.time
+        ran_out_of_time = self.ours and step.error and self._clock >= self.timeout
+        if step.code is None or ran_out_of_time:
+            return step
+        if self.ours:
+            # A slower machine must not cost a verdict.
+            await replay(self.session, step, 2 * self.timeout)
+            return step
+        cell = await self.session.run(step.code, self.timeout)
+        if step.output is None:
+            return step.replace(output=cell.output, error=cell.error)
+        if not _agrees(cell, f"{step.output}\n{step.error or ''}"):
+            raise ReplayDiffers(f"Step {step.index} printed something else when it was run again.")
+        return step
+
+
+def _agrees(cell: Cell, recorded: str) -> bool:
+    """Other harnesses trim their output, mix warnings in, and write a traceback in a way of their own."""
+    if cell.error:
+        raised = re.findall(r"^[\w.]*?(\w+)(?::|$)", cell.error, re.MULTILINE)
+        return any(name in recorded for name in raised)
+    return recorded.split() in (cell.output.split(), f"{cell.output} {cell.stderr}".split())
