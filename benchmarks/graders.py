@@ -52,7 +52,7 @@ class Replay(NamedTuple):
 
 
 def kept_aside(question: str) -> bool:
-    """About a third of the questions. The extractor was written without reading their responses."""
+    """About a third of the questions. Nobody working on the extractor may read their responses."""
     return int(hashlib.sha256(question.encode()).hexdigest(), 16) % 3 == 0
 
 

@@ -157,11 +157,13 @@ def _find_number(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Men
 
 
 def _find_choice(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Mention | None:
-    """An agent can choose an option in words of its own, so the whole last passage may stand for it."""
+    """Of two options, one can be chosen by naming the other: "they are not independent"."""
     if (option := find_option(brief, verdict)) is None:
         return None
-    named = [m for passage in passages for m in mentions(brief, passage) if m.answer == option.name]
-    return named[-1] if named else Mention(option.name, passages[-1], 0, len(passages[-1].text))
+    named = [mention for passage in passages for mention in mentions(brief, passage)]
+    if same := [mention for mention in named if mention.answer == option.name]:
+        return same[-1]
+    return named[-1]._replace(answer=option.name) if named and len(options_of(brief)) == 2 else None
 
 
 def _find_text(brief: Brief, verdict: str, passages: Sequence[Passage]) -> Mention | None:

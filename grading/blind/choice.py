@@ -67,7 +67,12 @@ def _hedge(
     """The values that the reply offers in place of one answer."""
     best = ranked[0]
     for run in hedges.alternatives(sites, layout):
-        if best.site in run or (not confident and hedges.tentative(layout, run[0].number.start)):
+        tentative = hedges.tentative(layout, run[0].number.start)
+        # "Others appear 0 or 1 times" offers nothing, and must not keep the judge from the real answer.
+        offers = (
+            tentative or run[0].stated or not run[0].before or best.score >= ENOUGH or len(ranked) <= len(run)
+        )
+        if (offers and best.site in run) or (tentative and not confident):
             return run
     sentence = [site for site in sites if site.sentence == best.site.sentence]
     ends = hedges.intervals(sentence)

@@ -13,7 +13,7 @@ def phrases(listed: str, before: str = r"\b", after: str = r"\b") -> re.Pattern[
 STATES = phrases(
     """is, are, was, were, be, equals?, equal to, gives?, giving, yields?, get, got, obtain, totals?,
     comes? (?:out )?(?:to|at), rounds to, returns?, returned, found, needs?, it's, that's, go with,
-    an estimated""",
+    an estimated, estimate of""",
     before=r"(?:[=≈:→]|\b",
     after=r""")[ (\["]*$""",
 )

@@ -41,7 +41,9 @@ def is_value(site: Site, question: Question) -> bool:
     if site.opens and not before.strip("#[(-") and after[:1] in ".)]:" and len(after) > 2:
         return False
     if 1800 <= number.face <= 2100 and number.end - number.start == 4:
-        return alone or site.stated or question.form == "year" or _counts(site, question)
+        return (
+            alone or (site.stated and after[:1] != ":") or question.form == "year" or _counts(site, question)
+        )
     return not cues.LABELS.search(before[-14:])
 
 

@@ -33,7 +33,7 @@ _OUTPUT = re.compile(
     r"\n[ *#]*+(?:(?:output|observation|out\[\d+\]|execution results?)\**:\**|<information>)"
 )
 _STEP = re.compile(
-    r"\n[ #*]*+(?:step \d|\d{1,2}\. \**(?:calculate|compute|find|determine|perform|solve|add|subtract)\b)"
+    r"\n[ #*]*+(?:step \d|\d{1,2}\. \**(?:calculate|compute|find|determine|perform|solve|add|simplify)\b)"
 )
 _BREAK = re.compile(
     r"[.!?](?<!^\d\.)(?<![\n*#] \d\.)(?<![\n*]\d\.)(?<!\b(?:vs|st|dr|mr|mt|ca"

@@ -133,9 +133,10 @@ def _unmarked(layout: Layout, start: int = 0) -> Extraction:
     if found.choice is None:
         return found
     if refusal := cues.REFUSES.search(layout.lowered, start):
-        if best.score < ENOUGH + 1 or refusal.start() in range(*best.site.sentence):
+        overcome = refusal.start() < best.number.start
+        if best.score < ENOUGH + 1 - overcome or refusal.start() in range(*best.site.sentence):
             return Extraction(None, "the reply declines to answer", rivals=found.candidates)
-        if best.score < 2 * ENOUGH:
+        if best.score < 2 * ENOUGH + 1:
             return found.unsure("the reply also says that it cannot answer")
     if layout.unfinished and (best.site.sentence[0] > 0 or layout.last_step):
         return Extraction(None, "the reply breaks off before it concludes", rivals=found.candidates)

@@ -69,9 +69,15 @@ def _weighed(layout: Layout, sites: Sequence[Site]) -> list[Candidate]:
             sentences[site.sentence] = read_sentence(layout, site.sentence)
         evidence = weigh(site, sentences[site.sentence], layout, ends.get(start))
         if last_used.get(site.number.face, 0) > start:
-            evidence.append((-1.5, "goes into a later sum"))
+            evidence.append((-2, "goes into a later sum"))
         candidates.append(Candidate(site, evidence, sum(weight for weight, _ in evidence)))
+    if candidates and operands and _ends_the_work(candidates[-1].site, max(operands)):
+        candidates[-1] = candidates[-1].plus(2, "the last result worked out")
     return candidates
+
+
+def _ends_the_work(site: Site, last_operand: int) -> bool:
+    return site.before.endswith(("=", "≈")) and 0 < site.number.start - last_operand < 200
 
 
 def _by_name(candidates: list[Candidate]) -> list[Candidate]:

@@ -12,7 +12,21 @@ UPPER = "Build a 90% confidence interval for the mean height. What is its upper 
 MARGIN = "What was the company's FY2021 gross margin, as a percentage?"
 CORRELATION = "Calculate the correlation between price and mileage."
 
+PRICE = "What is the price of the bond?"
+
 COMMITTED = [
+    (
+        PRICE,
+        "**Answer:**\n\n1. Coupons = 700.45\n2. Face = 211.99\n\nSo the bond's price is $912.44.",
+        "912.44",
+    ),
+    (PRICE, "Answer: With a coupon of 80, we discount each flow. Therefore, the price is 912.44.", "912.44"),
+    (PRICE, "Bond coupons = 700.45\nBond face = 211.99\nP = 700.45 (coupons) + 211.99 = 912.44", "912.44"),
+    (PRICE, "Maybe the answer is 900. But it compounds.\n\nTherefore, the answer is 912.44.", "912.44"),
+    (PRICE, "The answer is 912.44. No, the 12 missing coupons were not imputed.", "912.44"),
+    (PRICE, "Either way, the price is 912.44, quoted on July 19, 2022 at 15:00.", "912.44"),
+    ("In which year did sales peak?", "Sales peaked in 2014, at 3,200 units.", "2014"),
+    ("What is the hazard ratio?", "It brings a 2.5-fold hazard (95% CI 1.4 to 4.4).", "2.5"),
     (MEAN, "12.41", "12.41"),
     (MEAN, "**12.41** kg", "12.41"),
     (MEAN, "≈ 12.41.", "12.41"),
@@ -129,6 +143,7 @@ HEDGES = [
 ]
 
 UNSURE = [
+    "The mean is 71.3/100.",
     "My best guess is 0.2.",
     "The answer is 0.2, but it could also be 0.3.",
     "OLS gives 0.21. Matching gives 0.34. Weighting gives 0.48.",
@@ -142,6 +157,7 @@ UNSURE = [
 ]
 
 NO_ANSWER = [
+    "The text does not contain the weights. It shows 14 parcels.",
     "",
     "I cannot determine the mean from the 3 columns provided.",
     "The file has 200 rows but no weight column, so I am unable to compute the mean.",
@@ -179,6 +195,18 @@ def test_finds_nothing_where_nothing_is_answered(read, reply):
 def test_a_sign_given_only_in_words_calls_for_a_nudge(read):
     assert not read("The discount reduces weekly sales by 41.7.", question=EFFECT).confident
     assert read("It reduces sales by 41.7.", question="By how much does the change reduce sales?").confident
+
+
+def test_an_incidental_or_is_no_hedge(read):
+    assert not read("10 appears twice, while all other scores appear 0 or 1 times.").hedged
+
+
+@pytest.mark.parametrize("question", [EFFECT, SHARE, COUNT, P_VALUE, LOWER, MEAN])
+def test_a_bare_reply_to_a_nudge_is_always_confident(read, question):
+    for number in ("0", "1", "3", "15", "480", "2019", "-4", "0.5", "5%", "95%", "1e-5", "2/3"):
+        for frame in ("{}", "{}.", "**{}**", "`{}`", "Answer: {}", "```\n{}\n```", "It is {}.", "$${}$$"):
+            found = read(frame.format(number), question=question)
+            assert (found.choice and found.choice.answer, found.confident) == (number, True), frame
 
 
 def test_a_cut_off_reply_is_never_confident(read):

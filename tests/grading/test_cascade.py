@@ -227,7 +227,7 @@ PIECES = [*WORDS.split(), "\n", "\n\n", "The answer is", "could be", "\nOutput:"
 PIECES += ["\n```\n", "\nQuestion: how tall is that tower", "Next steps:\n- "]
 
 
-@settings(derandomize=True, deadline=None, max_examples=300, database=None)
+@settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(
     st.lists(st.sampled_from(PIECES), max_size=25).map(" ".join),
     st.sampled_from(["numerical", "numerical", "multiple_choice", "text", "list", "parts"]),

@@ -46,6 +46,14 @@ def test_a_retry_says_what_was_wrong(make_task, graded, judge):
     assert ["could not be used" in prompt for prompt in ask.prompts] == [False, True]
 
 
+def test_the_judge_cannot_choose_an_option_for_the_agent(make_task, graded, judge):
+    task = make_task("dependent", type="multiple_choice", choices=("dependent", "independent"))
+    ask = judge('{"answer": "dependent"}')
+    assert graded(task, "They are not independent.", ask=ask).correct
+    with pytest.raises(JudgeFailed):
+        graded(task, "The data do not say.", ask=ask)
+
+
 def test_an_outage_is_not_caught(make_task, graded):
     async def ask(messages, attempt):
         raise ConnectionError

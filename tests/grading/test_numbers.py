@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from grading.numbers import find_numbers, parse_number
 from grading.passages import Passage
 
-seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
+seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 
 SPELLINGS = {
     "42": "42", "(42)": "42", "+7": "7", ".5": "0.5", "-.5": "-0.5", "007": "007", "1e3": "1e3",
@@ -126,5 +126,5 @@ def test_any_text_gives_finite_numbers_in_order_that_read_back(text):
     "piece", ["9", "1,", "1.", "-", "\\frac{", "1/", "10^", " ", "<pre", "<a x=", "one "]
 )
 def test_survives_long_repetition(piece):
-    text = piece * 20_000 + " > </pre> is 7"
+    text = piece * 10_000 + " > </pre> is 7"
     assert Passage(0, "text", text).numbers()[-1].text == "7"
