@@ -121,7 +121,7 @@ DENIED_AFTER = phrases(
 )
 CHOSEN_BEFORE = phrases(
     """choose, pick, select, go with, conclude, say, made, points? to, supports?, favou?rs?, leaves, leaving,
-    so, therefore, thus, hence, is, are, be, was, it's, we, i, should""",
+    so, therefore, thus, hence, is, are, be, was, it's, we, i, should, think, believe""",
     after=r"""\b[:,]?(?: (?:an?|the|that|option|choice|clearly|therefore))*[ ("']*$""",
 )
 CHOSEN_AFTER = phrases(
@@ -131,6 +131,6 @@ CHOSEN_AFTER = phrases(
 DECIDES = phrases(r"therefore, thus, hence, so, conclu\w+, overall, (?:most|more) likely")
 SUPPOSES = phrases(
     """if, whether, suppose, null hypothesis (?:is|says|states), h0, under the null, tempt(?:ed|ing),
-    (?:one|you|some) (?:might|could|may)""",
+    (?:one|you|some) (?:might|could|may|would)""",
     after=r"\b[^,;]*$",
 )

@@ -33,6 +33,8 @@ ARM = words("treatment group", "control group") | {"question": "In which group d
         (CAUSES, "A regression shows a strong link. The answer is B.", "B"),
         (CAUSES, "The answer is A because B reverses time and C ignores r = 0.8.", "A"),
         (CAUSES, "Option A is unlikely, and C can be ruled out. B fits the data best.", "B"),
+        (CAUSES, "Some would say A, but I think B.", "B"),
+        (CAUSES, "Although A and C are possible, B is the most likely.", "B"),
         (CAUSES, "Neither A nor B is supported, so C.", "C"),
         (CAUSES, "I choose B rather than A or C.", "B"),
         (CAUSES, "B is correct. A would require rain to come first.", "B"),
