@@ -32,7 +32,9 @@ model = CausalModel(table, treatment="t", outcome="y", common_causes=["z"])
 effect = model.estimate_effect(model.identify_effect(), method_name="backdoor.linear_regression").value""",
     "econml": """
 from econml.dml import LinearDML
-effect = LinearDML(discrete_treatment=True).fit(table.y, table.t, W=table[["z"]]).ate()""",
+from sklearn.linear_model import LinearRegression, LogisticRegression
+learner = LinearDML(model_y=LinearRegression(), model_t=LogisticRegression(), discrete_treatment=True)
+effect = learner.fit(table.y, table.t, W=table[["z"]]).ate()""",
     "linearmodels": """
 from linearmodels import IV2SLS
 effect = IV2SLS.from_formula("y ~ 1 + z + [t ~ w]", table.astype(float)).fit().params["t"]""",
