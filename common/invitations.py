@@ -1,0 +1,44 @@
+"""Reviewers' links. Each opens one run's review, and is deleted with the run."""
+
+import secrets
+from typing import Literal
+
+from pydantic import Field
+
+from common.connection import run_key
+from common.labels import Source
+from common.records import Record
+from common.store import Store
+
+Scope = Literal["audit", "all", "triage", "disputes"]
+
+
+class Invitation(Record):
+    run: str
+    reviewer: str
+    by: Source
+    scope: Scope
+    secret: str = Field(default_factory=lambda: secrets.token_hex(16))
+    """The link's last part."""
+    salt: str = Field(default_factory=lambda: secrets.token_hex(16))
+    """Keys the codes that stand for episodes. The reviewer never sees it, so cannot test a guessed id."""
+
+
+async def invite(store: Store, invitation: Invitation) -> None:
+    key = run_key(invitation.run, "invitations")
+    await store.connection.call("HSET", key, invitation.secret, invitation.model_dump_json())
+
+
+async def revoke(store: Store, run: str, secret: str) -> bool:
+    return bool(await store.connection.call("HDEL", run_key(run, "invitations"), secret))
+
+
+async def invitations(store: Store, run: str) -> list[Invitation]:
+    stored = await store.connection.call("HVALS", run_key(run, "invitations"))
+    return sorted(map(Invitation.model_validate_json, stored), key=lambda each: (each.reviewer, each.scope))
+
+
+async def find_invitation(store: Store, secret: str) -> Invitation | None:
+    """A link does not name its run, because a run's name often tells its model."""
+    stored = await store.connection.script("invitation", {"secret": secret})
+    return Invitation.model_validate_json(stored) if stored else None

@@ -1,0 +1,92 @@
+"""What holds the work back, and whether more workers would help."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from common.status import POOLS, ClusterStatus, Pool, RunStatus, WorkerStatus
+from gradeq.terminal import counted
+
+
+class Bottleneck(NamedTuple):
+    kind: str
+    title: str
+    advice: str
+    needs_action: bool = False
+    """Nothing moves until someone does something."""
+
+
+_NO_HELP = "More workers will not help."
+_LIMITS = {
+    "the rate limit": ("rate_limit", "Raise --rpm or --tpm if the provider allows more."),
+    "max_concurrency": ("max_concurrency", "Raise it in the model's settings if the server can take more."),
+    "the spending cap": ("spending_cap", "Calls in flight may use what is left; `gradeq resume` raises it."),
+}
+_ENOUGH_WAITERS = 4
+"""A worker claims no more of a run once this many of its jobs wait for a limit."""
+
+
+def bottleneck(cluster: ClusterStatus) -> Bottleneck:
+    running = [run for run in cluster.runs if run.state == "running"]
+    if not running:
+        if paused := next((run for run in cluster.runs if run.state == "paused"), None):
+            return Bottleneck("paused", "Paused", f"Run {paused.name} is paused: {paused.paused}", True)
+        return Bottleneck("idle", "Idle", "No episode is waiting or running.")
+    for run in running:
+        if obstacles := cluster.obstacles(run):
+            title = f"No worker takes {run.name}"
+            return Bottleneck("no_worker", title, " ".join(obstacles), True)
+    crews = {pool: [w for w in cluster.workers if w.pool == pool and w.alive] for pool in POOLS}
+    pool = _slowest(running, crews)
+    return _within(pool, _backlog(running, pool), crews[pool], {run.name for run in running})
+
+
+def _backlog(runs: Sequence[RunStatus], pool: Pool) -> int:
+    return sum(run.backlog[pool] for run in runs)
+
+
+def _slowest(runs: Sequence[RunStatus], crews: dict[Pool, list[WorkerStatus]]) -> Pool:
+    """A later pool is the one only if it has fallen a full round behind, or nothing else is left."""
+    for pool in POOLS[1:]:
+        if _backlog(runs, pool) > sum(worker.slots for worker in crews[pool]):
+            return pool
+    if any(run.counts["queued"] or run.counts["running"] for run in runs):
+        return "agent"
+    return "grading" if any(run.counts["grading"] for run in runs) else "verifier"
+
+
+def _within(pool: Pool, backlog: int, workers: Sequence[WorkerStatus], runs: set[str]) -> Bottleneck:
+    waits = Counter(job.waiting_for for worker in workers for job in worker.jobs if job.run in runs)
+    jobs = waits.total()
+    for limit, (kind, remedy) in _LIMITS.items():
+        if waits[limit] and waits[limit] >= min(_ENOUGH_WAITERS, jobs / 2):
+            waiting = f"{waits[limit]:,} of {counted(jobs, f'{pool} job')}"
+            return Bottleneck(kind, f"Held by {limit}", f"{waiting} wait for it. {_NO_HELP} {remedy}")
+    if 2 * waits["a retry"] > jobs:
+        return Bottleneck("provider", "Held by the provider", f"Its calls fail and are retried. {_NO_HELP}")
+    if backlog and (held := _held_by_workers(pool, backlog, workers)):
+        return held
+    if 2 * waits["its code"] > jobs:
+        return Bottleneck("code", "Waiting for code", f"Most jobs are running their cells. {_NO_HELP}")
+    if 2 * sum(count for what, count in waits.items() if what.endswith("reply")) > jobs:
+        return Bottleneck("model", "Waiting for the model", f"Most jobs wait for a reply. {_NO_HELP}")
+    return Bottleneck("none", "Keeping up", "The workers take the work as it comes.")
+
+
+def _held_by_workers(pool: Pool, backlog: int, workers: Sequence[WorkerStatus]) -> Bottleneck | None:
+    queue = f"{counted(backlog, 'episode')} queued"
+    if reason := next((worker.held_back for worker in workers if worker.held_back), None):
+        if reason.startswith("Redis"):
+            return Bottleneck("store", "Held by Redis", f"{reason}. {_NO_HELP}", True)
+        kind, what = ("cpu", "the CPU") if "core" in reason else ("machine", "memory or disk")
+        advice = f"{queue}, and {reason}. More workers help only on another machine."
+        return Bottleneck(kind, f"Held by {what}", advice)
+    # Slots that were freed since the last heartbeat are about to be filled.
+    full = all(worker.draining or len(worker.jobs) >= 0.9 * worker.slots for worker in workers)
+    if pool != "agent" and (full or backlog > sum(worker.slots for worker in workers)):
+        title = "Held by grading" if pool == "grading" else "Held by the verifier"
+        return Bottleneck(pool, title, f"{queue} there. More {pool} workers will help.")
+    if full:
+        advice = f"{queue}, and the slots are full. More agent workers, or a higher --concurrency, will help."
+        return Bottleneck("slots", "Held by worker slots", advice)
+    return None

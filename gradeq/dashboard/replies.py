@@ -1,0 +1,128 @@
+"""What every route needs: pages, JSON in and out, and errors in either form."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+import orjson
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from common.connection import StoreUnavailable
+from common.errors import GradeqError, InputError, explain
+from common.store import NoSuchRun
+from gradeq.dashboard.access import Refusal
+from gradeq.pulse import duration, result
+from gradeq.report.formats import BLANK, FORMATS
+from gradeq.terminal import counted
+
+MAX_BODY = 2 * 2**20
+
+
+class Input(BaseModel):
+    """A request's body or query. A misspelt field is an error, not a default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+M = TypeVar("M", bound=Input)
+
+
+async def body(request: web.Request, kind: type[M]) -> M:
+    try:
+        return kind.model_validate_json(await request.read() or b"{}")
+    except ValidationError as error:
+        raise InputError(f"The request's body is wrong: {explain(error)}.") from None
+
+
+def query(request: web.Request, kind: type[M]) -> M:
+    try:
+        return kind.model_validate({name: value for name, value in request.query.items() if value})
+    except ValidationError as error:
+        raise InputError(f"The address's query is wrong: {explain(error)}.") from None
+
+
+def json(data: object, status: int = 200) -> web.Response:
+    content = orjson.dumps(data, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    return web.Response(body=content, status=status, content_type="application/json")
+
+
+def _plain(value: Any) -> object:
+    return value.model_dump() if isinstance(value, BaseModel) else dict(value)
+
+
+def png(content: bytes | None) -> web.Response:
+    """An agent wrote it, so it is served as an image whatever it holds."""
+    if content is None:
+        raise Refusal(404, "There is no such figure.")
+    headers = {
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+        "Cache-Control": "private, max-age=3600",
+    }
+    return web.Response(body=content, content_type="image/png", headers=headers)
+
+
+def page(request: web.Request, template: str, code: int = 200, /, **values: object) -> web.Response:
+    text = _templates().get_template(f"{template}.html").render(url=request.rel_url, **values)
+    return web.Response(
+        body=text.encode(errors="replace"), status=code, content_type="text/html", charset="utf-8"
+    )
+
+
+@web.middleware
+async def explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (Refusal, GradeqError, web.HTTPClientError) as error:
+        refusal = _refusal(request, error)
+    if request.path.startswith(("/api/", "/metrics")):
+        response = json({"error": str(refusal)}, refusal.status)
+    else:
+        response = page(
+            request, "login" if refusal.status == 401 else "error", refusal.status, refusal=refusal
+        )
+    if refusal.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _refusal(request: web.Request, error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, web.HTTPRequestEntityTooLarge):
+        return Refusal(413, f"A request's body may hold {MAX_BODY // 2**20} MB.")
+    if isinstance(error, web.HTTPClientError):
+        return Refusal(error.status, f"{error.reason}: {request.method} {request.path}")
+    # These messages name runs and addresses, which are not for a reviewer or a stranger.
+    discreet = request.path.startswith(("/review/", "/api/review/")) or "Cookie" in request.headers
+    if isinstance(error, StoreUnavailable):
+        return Refusal(503, "Redis does not answer. What it has stored is kept." if discreet else str(error))
+    if isinstance(error, NoSuchRun):
+        return Refusal(404, "This link has been withdrawn." if "secret" in request.match_info else str(error))
+    return Refusal(400 if isinstance(error, InputError) else 500, str(error))
+
+
+def _ticks(message: str) -> Markup:
+    """Our messages put commands in backticks."""
+    parts = enumerate(message.split("`"))
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else escape(part) for n, part in parts)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("gradeq.dashboard"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    formats = {name: write for name, write in FORMATS.items() if name not in templates.filters}
+    for name, write in (formats | {"duration": duration, "whole": lambda value: f"{value:,.0f}"}).items():
+        templates.filters[name] = lambda value, write=write: BLANK if value is None else write(value)
+    templates.filters |= {"count_of": counted, "ticks": _ticks}
+    templates.globals["result"] = result
+    return templates

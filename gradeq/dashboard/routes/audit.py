@@ -1,0 +1,115 @@
+"""The owner's side of the review: the sample, the reviewers' links, and what the labels say."""
+
+import asyncio
+import time
+from collections import Counter
+from typing import Annotated
+
+from aiohttp import web
+from pydantic import Field, StringConstraints
+
+from common.errors import InputError
+from common.invitations import Invitation, Scope, invitations, invite, revoke
+from common.labels import SOURCES, Source, rulings, standing
+from gradeq.audit import draw_audit
+from gradeq.dashboard.access import Refusal
+from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.index import RunIndex
+from gradeq.dashboard.replies import Input, body, json, page
+from gradeq.dashboard.review import disputes
+from gradeq.dashboard.routes.runs import run_context
+from gradeq.report.data import Json
+
+routes = web.RouteTableDef()
+
+
+class Sample(Input):
+    size: int = Field(default=100, ge=1, le=100_000)
+    seed: int | None = Field(default=None, ge=0, lt=2**63)
+
+
+class Link(Input):
+    reviewer: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\P{C}{1,60}$")]
+    scope: Scope = "audit"
+    by: Source = "person"
+
+
+async def _index(request: web.Request) -> RunIndex:
+    return await request.app[HUB].indexes.get(request.match_info["run"], exact=True)
+
+
+def _link(invitation: Invitation) -> Json:
+    shown = invitation.model_dump(include={"reviewer", "by", "scope", "secret"})
+    return shown | {"path": f"/review/{invitation.secret}"}
+
+
+@routes.get("/runs/{run}/audit")
+async def audit_page(request: web.Request) -> web.Response:
+    index, context = await run_context(request)
+    calibration, links = await index.calibration.recent(), await invitations(index.store, index.name)
+    context["moving"] |= not index.calibration.current
+
+    def draw() -> web.Response:
+        labels, differences = index.labels, []
+        for by in SOURCES:
+            if disputed := disputes(labels, by):
+                ruled = rulings(labels, by)
+                differences += [(episode, said, ruled.get(episode)) for episode, said in disputed.items()]
+        return page(
+            request,
+            "audit",
+            **context,
+            calibration=calibration,
+            links=list(map(_link, links)),
+            given=Counter((label.reviewer, label.by) for label in standing(labels)),
+            differences=sorted(differences, key=lambda each: not (each[2] and each[2].disputed)),
+        )
+
+    return await asyncio.to_thread(draw)
+
+
+@routes.post("/api/runs/{run}/audits")
+async def draw_sample(request: web.Request) -> web.Response:
+    wanted, index = await body(request, Sample), await _index(request)
+    last = index.audit
+    seed = wanted.seed if wanted.seed is not None else last.seed if last else index.run.settings.seed
+    drawn = await asyncio.to_thread(draw_audit, list(index.catalogue.rows), wanted.size, seed, time.time())
+    if not last or last.id != drawn.id:
+        await index.store.add_audit(index.name, drawn)
+    await _index(request)
+    return json({"id": drawn.id, "drawn": len(drawn.draws), "strata": drawn.strata})
+
+
+@routes.get("/api/runs/{run}/calibration")
+async def calibration(request: web.Request) -> web.Response:
+    return json(await (await _index(request)).calibration.fresh())
+
+
+@routes.get("/api/runs/{run}/labels")
+async def labels(request: web.Request) -> web.Response:
+    return await asyncio.to_thread(json, {"labels": (await _index(request)).labels})
+
+
+@routes.get("/api/runs/{run}/links")
+async def list_links(request: web.Request) -> web.Response:
+    index = await _index(request)
+    return json({"links": list(map(_link, await invitations(index.store, index.name)))})
+
+
+@routes.post("/api/runs/{run}/links")
+async def make_link(request: web.Request) -> web.Response:
+    wanted, index = await body(request, Link), await _index(request)
+    if wanted.scope == "audit" and not index.audits:
+        raise InputError("This run has no audit yet. Draw one first, or choose another list.")
+    for known in await invitations(index.store, index.name):
+        if known.model_dump(include=set(Link.model_fields)) == wanted.model_dump():
+            return json(_link(known))
+    await invite(index.store, invitation := Invitation(run=index.name, **wanted.model_dump()))
+    return json(_link(invitation))
+
+
+@routes.delete("/api/runs/{run}/links/{link}")
+async def withdraw_link(request: web.Request) -> web.Response:
+    if not await revoke(request.app[HUB].store, request.match_info["run"], request.match_info["link"]):
+        raise Refusal(404, "The run has no such link.")
+    return json({})

@@ -1,0 +1,74 @@
+"""One episode, for the run's owner."""
+
+import asyncio
+
+from aiohttp import web
+
+from common.episodes import UNFINISHED, Episode
+from common.labels import standing
+from common.store import Store
+from common.tasks import Task
+from gradeq.dashboard import timeline, tree
+from gradeq.dashboard.access import Refusal
+from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.replies import Input, json, page, png, query
+
+routes = web.RouteTableDef()
+
+
+class View(Input):
+    leaf: int | None = None
+
+
+async def read_episode(store: Store, run: str, episode: str) -> tuple[Task, Episode]:
+    if not (found := [each async for each in store.episodes(run, [episode])]):
+        raise Refusal(404, "The run has no such episode. Ids are TASK:VARIANT:REPEAT.")
+    return await store.task(run, episode), found[0]
+
+
+@routes.get("/runs/{run}/episodes/{episode}")
+async def episode_page(request: web.Request) -> web.Response:
+    hub, name, leaf = request.app[HUB], request.match_info["run"], query(request, View).leaf
+    cluster, status = await hub.run(name)
+    index = await hub.indexes.get(name)
+    task, episode = await read_episode(hub.store, name, request.match_info["episode"])
+    steps, nodes = list(episode.steps), []
+    if steps and tree.is_tree(episode):
+        leaf = next(each for each in (leaf, episode.final_step, steps[-1].index) if each is not None)
+        steps, nodes = tree.line_to(steps, leaf), tree.layout(steps, episode.final_step)
+    jobs = (job for worker in cluster.workers if worker.alive for job in worker.jobs)
+    history = [label for label in index.labels if label.episode_id == episode.id]
+    siblings = index.catalogue.select({}, index.task_places.get(task.id, -1))
+
+    def draw() -> web.Response:
+        return page(
+            request,
+            "episode",
+            run=status,
+            task=task,
+            rtol=index.run.rules.rtol if task.rtol is None else task.rtol,
+            episode=episode,
+            entries=[timeline.entry(step, episode.grades) for step in steps],
+            blocks=timeline.blocks,
+            nodes=nodes,
+            chosen={step.index for step in tree.line_to(episode.steps, episode.final_step)},
+            job=next((job for job in jobs if (job.run, job.episode) == (name, episode.id)), None),
+            history=history,
+            step_labels=standing(history, steps=True),
+            siblings=[index.catalogue.rows[place] for place in siblings[:200]],
+            moving=status.state == "running" and (episode.status in UNFINISHED or status.verifying > 0),
+        )
+
+    return await asyncio.to_thread(draw)
+
+
+@routes.get("/api/runs/{run}/episodes/{episode}")
+async def one_episode(request: web.Request) -> web.Response:
+    where = request.match_info
+    task, episode = await read_episode(request.app[HUB].store, where["run"], where["episode"])
+    return json(episode.model_dump() | {"task": task})
+
+
+@routes.get("/runs/{run}/figures/{figure}")
+async def figure(request: web.Request) -> web.Response:
+    return png(await request.app[HUB].store.figure(request.match_info["run"], request.match_info["figure"]))

@@ -1,0 +1,39 @@
+"""The cluster: its page and its events."""
+
+from aiohttp import web
+
+from gradeq.bottleneck import bottleneck
+from gradeq.dashboard.charts import chart, per_minute
+from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.replies import json, page
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/")
+async def overview(request: web.Request) -> web.Response:
+    hub = request.app[HUB]
+    cluster, pulse = await hub.cluster(), hub.pulse
+    queues = [
+        (it, chart(pulse.series("waiting", it.pool)), chart(per_minute(pulse.series("finished", it.pool))))
+        for it in pulse.queues(cluster)
+    ]
+    return page(request, "overview", cluster=cluster, pulse=pulse, queues=queues, held=bottleneck(cluster))
+
+
+@routes.get("/api/status")
+async def status(request: web.Request) -> web.Response:
+    hub = request.app[HUB]
+    return json(hub.pulse.overview_json(await hub.cluster()))
+
+
+@routes.get("/api/events", allow_head=False)
+async def events(request: web.Request) -> web.StreamResponse:
+    hub = request.app[HUB]
+    return await hub.scripts.stream(request, await hub.script_event())
+
+
+@routes.get("/live", allow_head=False)
+async def live(request: web.Request) -> web.StreamResponse:
+    hub = request.app[HUB]
+    return await hub.pages.stream(request, hub.page_event())

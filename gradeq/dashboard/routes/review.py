@@ -1,0 +1,173 @@
+"""The reviewer's side. The secret in the path is the only right that these routes know."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from aiohttp import web
+from pydantic import AfterValidator, Field
+
+from common.episodes import Episode
+from common.errors import InputError
+from common.invitations import Invitation
+from common.labels import Label
+from common.tasks import Task
+from gradeq.dashboard import timeline
+from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal, invitation_for, public
+from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.replies import Input, body, json, page, png, query
+from gradeq.dashboard.review import QUEUES, Review, keep_queue, shown_steps
+from gradeq.dashboard.routes.episodes import read_episode
+
+routes = web.RouteTableDef()
+
+_QUEUES_KEPT = 32
+
+
+def _on_the_scale(score: float) -> float:
+    if score not in (0, 0.5, 1):
+        raise ValueError("a step's score is 0, 0.5 or 1")
+    return score
+
+
+class Stage(Input):
+    quick: Literal["true", "false", "unsure"] | None = None
+    """The verdict on the snippet. Without one, the page holds no transcript."""
+
+
+class Said(Input):
+    correct: bool
+    answer: str | None = Field(default=None, max_length=1000)
+    note: str = Field(default="", max_length=10_000)
+    snippet_verdict: bool | None = None
+    rtol: float | None = Field(default=None, ge=0, lt=1)
+    """The tolerance that the reviewer was shown, in case the run has been regraded since."""
+    steps: dict[int, Annotated[float, AfterValidator(_on_the_scale)] | None] = Field(default_factory=dict)
+
+
+async def _invitation(request: web.Request) -> Invitation:
+    if not (invitation := await invitation_for(request, request.match_info["secret"])):
+        raise Refusal(404, "This link is incomplete, or has been withdrawn. Ask for a new one.")
+    return invitation
+
+
+async def _review(request: web.Request, *, exact: bool = False) -> Review:
+    invitation, queues = await _invitation(request), request.app[QUEUES]
+    index = await request.app[HUB].indexes.get(invitation.run, exact=exact)
+    kept = queues.pop(invitation.secret, None)
+    kept = queues[invitation.secret] = (
+        kept if kept and kept[0] is index else (index, keep_queue(invitation, index))
+    )
+    if len(queues) > _QUEUES_KEPT:
+        del queues[next(iter(queues))]
+    return Review(invitation, index, await kept[1].recent())
+
+
+async def _episode(request: web.Request, review: Review) -> tuple[Task, Episode]:
+    if not (episode := review.queue.episodes.get(request.match_info["code"])):
+        raise Refusal(404, "This episode is not in your list now.", review.invitation)
+    return await read_episode(review.index.store, review.index.name, episode)
+
+
+async def _record(request: web.Request, review: Review, labels: list[Label]) -> Review:
+    await review.index.store.add_labels(review.index.name, labels)
+    return await _review(request, exact=True)
+
+
+def _confining(response: web.Response, review: Review) -> web.Response:
+    """From now on this browser is a reviewer's, even on loopback."""
+    response.set_cookie(REVIEWER_COOKIE, review.invitation.secret, httponly=True, samesite="Lax")
+    return response
+
+
+def _path(review: Review, code: str | None) -> str:
+    return f"/review/{review.invitation.secret}" + (f"/items/{code}" if code else "")
+
+
+@routes.get("/review/{secret}")
+@public
+async def start_page(request: web.Request) -> web.Response:
+    review = await _review(request)
+    values = {"home": _path(review, None), "progress": review.progress(), "settles": review.settles}
+    return _confining(page(request, "review_start", **values), review)
+
+
+@routes.get("/review/{secret}/items/{code}")
+@public
+async def item_page(request: web.Request) -> web.Response:
+    review, quick = await _review(request), query(request, Stage).quick
+    item, codes = review.item(*await _episode(request, review)), review.queue.codes
+    values = {
+        "home": _path(review, None),
+        "progress": review.progress(),
+        "item": item,
+        "quick": quick,
+        "blocks": timeline.blocks,
+        "before": codes[item["place"] - 2],
+        "after": codes[item["place"] % len(codes)],
+    }
+    return _confining(await asyncio.to_thread(page, request, "review", **values), review)
+
+
+@routes.get(r"/review/{secret}/items/{code}/figures/{step:\d{1,6}}/{figure:\d{1,6}}")
+@public
+async def figure(request: web.Request) -> web.Response:
+    review = await _review(request)
+    _, episode = await _episode(request, review)
+    try:
+        name = shown_steps(episode)[int(request.match_info["step"])].figures[
+            int(request.match_info["figure"])
+        ]
+    except IndexError:
+        return png(None)
+    return png(await review.index.store.figure(review.index.name, name))
+
+
+@routes.get("/review/{secret}/live", allow_head=False)
+@public
+async def live(request: web.Request) -> web.StreamResponse:
+    hub = request.app[HUB]
+    if not hub.trouble:
+        await _invitation(request)
+    return await hub.reviewers.stream(request, hub.reviewer_event())
+
+
+@routes.get("/api/review/{secret}")
+@public
+async def progress(request: web.Request) -> web.Response:
+    return json((await _review(request)).progress())
+
+
+@routes.get("/api/review/{secret}/items/{code}")
+@public
+async def one_item(request: web.Request) -> web.Response:
+    review = await _review(request)
+    return json(review.item(*await _episode(request, review)))
+
+
+@routes.post("/api/review/{secret}/items/{code}")
+@public
+async def give_label(request: web.Request) -> web.Response:
+    review, said = await _review(request, exact=True), await body(request, Said)
+    task, episode = await _episode(request, review)
+    steps = shown_steps(episode)
+    if not all(0 <= place < len(steps) for place in said.steps):
+        raise InputError(f"`steps` goes by place in the item's steps, from 0 to {len(steps) - 1}.")
+    labels = review.label(
+        episode.id,
+        review.index.tasks[task.id].rtol if said.rtol is None else said.rtol,
+        said.model_dump(exclude={"rtol", "steps"}),
+        {steps[place].index: score for place, score in said.steps.items()},
+    )
+    after = await _record(request, review, labels)
+    code = after.next_code(episode.id if episode.id in after.queue.places else None)
+    return json(after.progress() | {"next": code, "location": _path(after, code)})
+
+
+@routes.post("/api/review/{secret}/undo")
+@public
+async def undo(request: web.Request) -> web.Response:
+    review = await _review(request, exact=True)
+    if not (last := next(reversed(review.done.values()), None)):
+        raise InputError("There is no label to undo.")
+    after, code = await _record(request, review, [review.undo(last)]), review.code(last.episode_id)
+    return json(after.progress() | {"next": code, "location": _path(after, code)})

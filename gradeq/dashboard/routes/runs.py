@@ -1,0 +1,153 @@
+"""A run: its list and grid, its controls, its report and downloads."""
+
+from aiohttp import web
+from pydantic import Field
+
+from common import control
+from common.episodes import Outcome, Status, episode_id
+from gradeq.bottleneck import bottleneck
+from gradeq.dashboard.catalogue import FILTERS
+from gradeq.dashboard.exports import EXPORTS, FILES
+from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.index import RunIndex
+from gradeq.dashboard.replies import Input, body, json, page, query
+from gradeq.report.data import Json
+from gradeq.report.rows import Row
+
+routes = web.RouteTableDef()
+
+_GRID_CELLS, _GRID_TASKS, _GRID_WIDTH = 800, 100, 200
+_LISTED = (
+    *("id", "task_id", "variant", "repeat", "status", "outcome", "stop_reason", "answer", "correct"),
+    *("verdicts", "diagnosis", "needs_review", "unprinted", "time", "tokens", "cost"),
+)
+_REPORT_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
+)
+
+
+class Paging(Input):
+    page: int = Field(default=1, ge=1, le=10**9)
+
+
+class Listing(Paging):
+    per_page: int = Field(default=50, ge=1, le=1000)
+    task: str | None = None
+    variant: str | None = None
+    status: Status | None = None
+    result: str | None = Field(default=None, pattern="^(correct|wrong)$")
+    outcome: Outcome | None = None
+    diagnosis: str | None = None
+    disagreement: str | None = None
+    flag: str | None = Field(default=None, pattern="^(needs_review|unprinted)$")
+
+
+class Retry(Input):
+    cancelled: bool = False
+
+
+async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
+    """The run's index, and what the head of each of its pages shows."""
+    hub, name = request.app[HUB], request.match_info["run"]
+    cluster, status = await hub.run(name)
+    index = await hub.indexes.get(name)
+    variants = await index.accuracy.recent()
+    return index, {
+        "index": index,
+        "run": status,
+        "left": hub.pulse.seconds_left(status),
+        "held": bottleneck(cluster.replace(runs=(status,))),
+        "variants": variants,
+        "files": FILES,
+        "moving": status.state == "running" or not index.accuracy.current,
+    }
+
+
+def _select(index: RunIndex, wanted: Listing) -> tuple[int, list[Row]]:
+    task = None if wanted.task is None else index.task_places.get(wanted.task, -1)
+    places = index.catalogue.select(wanted.model_dump(include=set(FILTERS), exclude_none=True), task)
+    start = (wanted.page - 1) * wanted.per_page
+    return len(places), [index.catalogue.rows[place] for place in places[start : start + wanted.per_page]]
+
+
+@routes.get("/runs/{run}")
+async def run_page(request: web.Request) -> web.Response:
+    wanted = query(request, Listing)
+    index, context = await run_context(request)
+    total, rows = _select(index, wanted)
+    return page(
+        request, "run", **context, wanted=wanted, total=total, rows=rows, counts=index.catalogue.counts()
+    )
+
+
+@routes.get("/runs/{run}/grid")
+async def grid_page(request: web.Request) -> web.Response:
+    number = query(request, Paging).page
+    index, context = await run_context(request)
+    names = [variant.name for variant in index.run.variants]
+    repeats = min(index.catalogue.repeats, max(1, _GRID_WIDTH // max(1, len(names))))
+    size = max(1, min(_GRID_TASKS, _GRID_CELLS // max(1, len(names) * repeats)))
+    grid = [
+        (
+            task,
+            [[index.catalogue.get(episode_id(task.id, name, n)) for n in range(repeats)] for name in names],
+        )
+        for task in list(index.tasks.values())[(number - 1) * size : number * size]
+    ]
+    return page(request, "grid", **context, grid=grid, names=names, repeats=repeats, number=number, size=size)
+
+
+@routes.get("/runs/{run}/files/{file}")
+async def download(request: web.Request) -> web.Response:
+    name, file = request.match_info["run"], request.match_info["file"]
+    if file not in FILES:
+        raise web.HTTPNotFound
+    content = await request.app[EXPORTS].open(name, file)
+    how = "inline" if file == "report.html" else "attachment"
+    headers = {
+        "Content-Security-Policy": _REPORT_POLICY,
+        "Content-Disposition": f'{how}; filename="{name}-{file}"',
+    }
+    return web.Response(body=content, content_type=FILES[file], headers=headers)
+
+
+@routes.get("/api/runs")
+async def list_runs(request: web.Request) -> web.Response:
+    hub = request.app[HUB]
+    cluster = await hub.cluster()
+    return json({"runs": [hub.pulse.run_json(cluster, run) for run in cluster.runs]})
+
+
+@routes.get("/api/runs/{run}")
+async def one_run(request: web.Request) -> web.Response:
+    hub = request.app[HUB]
+    index, context = await run_context(request)
+    found = {"variants": context["variants"], "current": index.accuracy.current, "rules": index.run.rules}
+    return json(
+        hub.pulse.run_json(*await hub.run(index.name)) | found | {"filters": index.catalogue.counts()}
+    )
+
+
+@routes.get("/api/runs/{run}/episodes")
+async def list_episodes(request: web.Request) -> web.Response:
+    wanted, hub, name = query(request, Listing), request.app[HUB], request.match_info["run"]
+    await hub.run(name)
+    total, rows = _select(await hub.indexes.get(name), wanted)
+    episodes = [{field: getattr(row, field) for field in _LISTED} for row in rows]
+    return json({"total": total, "page": wanted.page, "per_page": wanted.per_page, "episodes": episodes})
+
+
+@routes.post("/api/runs/{run}/{action:pause|resume|cancel|retry}")
+async def steer(request: web.Request) -> web.Response:
+    hub, name, action = request.app[HUB], request.match_info["run"], request.match_info["action"]
+    options, store, count = await body(request, Retry), hub.store, None
+    run = await store.run(name)
+    if action == "pause":
+        await control.pause(store, name)
+    elif action == "resume":
+        await control.resume(store, run)
+    elif action == "cancel":
+        count = await control.cancel(store, name)
+    else:
+        count = await control.retry(store, name, cancelled=options.cancelled)
+    return json({"state": (await hub.run(name, exact=True))[1].state, "episodes": count})

@@ -1,0 +1,113 @@
+// Keeps a page current: at each beat from the server it fetches the page again, if it has changed.
+
+const SILENCE_MS = 12000;
+const main = document.querySelector("main");
+const events = document.body.dataset.events;
+let source, timer, seenVersion, fetching, wanted;
+
+// Changes only what differs, so that selections, open folds and half-filled forms stay as they are.
+function patch(old, fresh) {
+  if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
+  if (old.isEqualNode(fresh) || (old === document.activeElement && old.matches("select"))) return;
+  if (old.nodeType !== Node.ELEMENT_NODE) return void (old.nodeValue = fresh.nodeValue);
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const [before, now] = [[...old.childNodes], [...fresh.childNodes]];
+  // A part with an id is matched by it, whatever has come or gone before it.
+  let at = 0;
+  for (const node of now) {
+    const twin = node.id ? before.findIndex((each, n) => n >= at && each.id === node.id) : before[at]?.id ? -1 : at;
+    if (twin < 0 || !before[twin]) {
+      old.insertBefore(node, before[at] ?? null);
+      continue;
+    }
+    before.slice(at, twin).forEach((each) => each.remove());
+    patch(before[twin], node);
+    at = twin + 1;
+  }
+  before.slice(at).forEach((each) => each.remove());
+}
+
+export async function refresh() {
+  wanted = true;
+  if (fetching) return;
+  fetching = true;
+  try {
+    while (wanted) {
+      wanted = false;
+      const response = await fetch(location.href, { signal: AbortSignal.timeout(60000) });
+      if (response.status >= 500) throw new Error(response.statusText);
+      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
+      // A run that is gone may be made again, so its page goes on watching.
+      if (response.status === 404 && main.dataset.run) fresh.dataset.run = main.dataset.run;
+      patch(main, fresh);
+    }
+  } catch {
+    seenVersion = null;
+  } finally {
+    fetching = false;
+  }
+}
+
+function showTrouble(message) {
+  const [banner, link] = [document.getElementById("trouble"), document.getElementById("link")];
+  banner.textContent = message ?? "";
+  banner.hidden = !message;
+  link.hidden = false;
+  link.textContent = message ? "offline" : "live";
+  document.body.classList.toggle("lost", Boolean(message));
+}
+
+function beat(event) {
+  const { trouble, versions } = JSON.parse(event.data);
+  after(SILENCE_MS, lost);
+  showTrouble(trouble && `Lost Redis. ${trouble} Trying again…`);
+  if (trouble) return void (seenVersion = null);
+  const version = versions[main.dataset.run] ?? "none";
+  if ("moving" in main.dataset || (main.dataset.run && version !== seenVersion)) refresh();
+  seenVersion = version;
+}
+
+function after(milliseconds, action) {
+  clearTimeout(timer);
+  timer = setTimeout(action, milliseconds);
+}
+
+function lost() {
+  source.close();
+  seenVersion = null;
+  showTrouble("Lost the dashboard's server. Trying again…");
+  after(1000, listen);
+}
+
+// A browser allows one host few connections, so a hidden tab gives up its own.
+function listen() {
+  source?.close();
+  clearTimeout(timer);
+  if (document.hidden) return;
+  source = new EventSource(events);
+  source.addEventListener("beat", beat);
+  source.addEventListener("error", () => {
+    // Closed for good means refused: the token or the link no longer holds, and the page will say so.
+    if (source.readyState === EventSource.CLOSED) refresh();
+    lost();
+  });
+  after(SILENCE_MS, lost);
+}
+
+async function reloadWhenHealthy() {
+  const healthy = await fetch("/healthz").then((response) => response.ok, () => false);
+  if (healthy) location.reload();
+  else after(1000, reloadWhenHealthy);
+}
+
+if (events) {
+  document.addEventListener("visibilitychange", listen);
+  listen();
+} else if (document.querySelector("meta[name=retry]")) {
+  after(1000, reloadWhenHealthy);
+}
