@@ -16,7 +16,7 @@ MAX_PROBES = 10
 MAX_OBSERVATION = 8192
 SCORES = (0, 0.5, 1)
 
-_REASONING = re.compile(r"<reasoning>.*?(?:</reasoning>|\Z)", re.DOTALL)
+_REASONING = re.compile(r"<reasoning>(?:(?!<reasoning>).)*?</reasoning>", re.DOTALL)
 _CODE = re.compile(r"<code>(.*?)(?:</code>|\Z)", re.DOTALL)
 _SCORE = re.compile(r"<score>([^<>]{0,40})</score>")
 _SUMMARY = re.compile(r"<summary>(.*?)(?:</summary>|\Z)", re.DOTALL)
