@@ -20,12 +20,12 @@ class Turn(NamedTuple):
 
 
 def split_turns(steps: Sequence[Step]) -> list[Turn]:
-    """The turns of a line of steps. There is always at least one."""
+    """The turns of a line of steps. There is always at least one. A reply after the deadline is in none."""
     groups: list[list[Step]] = [[]]
     for step in steps:
         if step.kind == "nudge":
             groups.append([])
-        if step.kind != "advice":
+        if step.kind != "advice" and step.finish_reason != "late":
             groups[-1].append(step)
     return [_turn(group) for group in groups]
 

@@ -239,3 +239,15 @@ def test_any_reply_is_graded_and_the_blind_answer_ignores_the_truth(make_task, g
     assert first.grades["blind"].replace(match=None) == second.grades["blind"].replace(match=None)
     assert len(first.snippet) <= 100
     assert all(0 <= g.span.start < g.span.end <= len(reply) for g in first.grades.values() if g.span)
+
+
+@pytest.mark.parametrize("protocol", ["blind", "paper"])
+@pytest.mark.parametrize("earlier", [[], ["The mean weight is below 40."]])
+def test_a_reply_after_the_deadline_is_no_answer(make_task, graded, judge, protocol, earlier):
+    late = {"kind": "nudge" if earlier else "task", "text": "The answer is 12.75.", "finish_reason": "late"}
+    ask = judge('{"answer": null}')
+    grading = graded(make_task("12.75"), *earlier, late, ask=ask, protocol=protocol)
+    assert grading.correct is False
+    assert not any(grade.match for grade in grading.grades.values())
+    assert len(ask.prompts) == len(earlier)
+    assert "12.75" not in "".join(ask.prompts)
