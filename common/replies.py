@@ -9,7 +9,7 @@ Message = dict[str, str]
 """A chat message: `role` and `content`."""
 
 _THINK = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
-_FENCE = re.compile(r"^[ \t]*(`{3,})[ \t]*([^`\n]*)$|(?<=[^`\n])(`{3,})(python3?|py)[ \t\r]*$", re.MULTILINE)
+_FENCE = re.compile(r"(?<!`)(`{3,})[ \t]*([\w+-]*)(?:[ \t][^`\n]{0,80})?[ \t\r]*$", re.MULTILINE)
 _PYTHON = frozenset({"python", "python3", "py", "ipython"})
 
 
@@ -45,8 +45,10 @@ def code_blocks(text: str) -> Iterator[CodeBlock]:
     opening: re.Match[str] | None = None
     for fence in _FENCE.finditer(text):
         if opening is None:
-            opening = fence
-        elif fence[1] and not fence[2].strip() and len(fence[1]) >= len(opening[1] or opening[3]):
+            # Unmarked backticks after text on their line end an inline span.
+            if fence[2] or not text[max(0, fence.start() - 20) : fence.start()].rpartition("\n")[2].strip():
+                opening = fence
+        elif not fence[2] and len(fence[1]) >= len(opening[1]):
             if _is_python(opening):
                 yield CodeBlock(opening.start(), fence.end(), text[opening.end() : fence.start()], True)
             opening = None
@@ -55,7 +57,7 @@ def code_blocks(text: str) -> Iterator[CodeBlock]:
 
 
 def _is_python(fence: re.Match[str]) -> bool:
-    return (fence[2] or fence[4] or "").strip().lower() in _PYTHON
+    return fence[2].lower() in _PYTHON
 
 
 def code_of(text: str) -> str | None:

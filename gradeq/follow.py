@@ -22,6 +22,7 @@ _GIVE_UP_AFTER = 15
 
 async def follow(store: Store, name: str, out_dir: Path | None, crew: Crew | None = None) -> int:
     """Returns the exit status. The folder is written however the run ends."""
+    say("To watch it in a browser, run `gradeq dashboard` in this folder.", "dim")
     interrupted = asyncio.Event()
     loop = asyncio.get_running_loop()
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -1,5 +1,6 @@
 """Real processes for tests and benchmarks: Redis, workers and commands, in a folder of their own."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -12,6 +13,8 @@ from pathlib import Path
 import redis
 
 from common.server import engines
+from common.status import cluster_status
+from gradeq.connect import connect
 
 GRADEQ = [sys.executable, "-P", "-m", "gradeq"]
 
@@ -125,6 +128,34 @@ class Workspace:
     def episodes(self, run):
         """From the run's folder."""
         return read_lines(self.folder / "runs" / run / "episodes.jsonl")
+
+    def in_store(self, read):
+        """Await `read(store)`. This is much quicker than a command, for a test that has to poll."""
+
+        async def call():
+            async with connect(self.env["GRADEQ_REDIS_URL"]) as store:
+                return await read(store)
+
+        return asyncio.run(call())
+
+    def status(self, run=None):
+        cluster = self.in_store(lambda store: cluster_status(store, run))
+        return cluster.runs[0] if run else cluster
+
+    def stored(self, run):
+        async def read(store):
+            return [episode async for episode in store.episodes(run)]
+
+        return self.in_store(read)
+
+    def settled(self, run, seconds=120):
+        """Wait until the run is done, or paused with nothing in hand, and return its status."""
+
+        def over():
+            status = self.status(run)
+            return status.state != "running" and not status.counts["running"] and status
+
+        return until(over, seconds, f"run {run}")
 
     def close(self):
         for process in self._started:

@@ -1,0 +1,32 @@
+import pytest
+
+from tests.support.model import ScriptedModel
+from tests.support.processes import RedisServer, Workspace
+
+
+@pytest.fixture(scope="module")
+def _staffed(tmp_path_factory):
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    workspace = Workspace(tmp_path_factory.mktemp("staffed"), server.url)
+    workspace.redis = server.client
+    workspace.worker("grading", wait=False)
+    workspace.worker("agent", concurrency=8, outage_seconds=4)
+    yield workspace
+    workspace.close()
+    server.kill()
+
+
+@pytest.fixture
+def staffed(_staffed):
+    """A cluster with a grading worker and an agent worker of 8 slots, which a module's tests share."""
+    yield _staffed
+    for run in _staffed.status().runs:
+        if run.state == "running":
+            _staffed("cancel", run.name)
+
+
+@pytest.fixture
+def other_model():
+    scripted = ScriptedModel()
+    yield scripted
+    scripted.close()

@@ -1,0 +1,132 @@
+"""With API faults, and with workers and Redis killed at random, a run ends as a calm one does."""
+
+import contextlib
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from tests.support.model import code, refusal
+from tests.support.processes import RedisServer, Workspace, models, until
+
+REPEATS = 12
+ROLL = code(
+    "import pandas as pd, random\nvalue = pd.read_csv('data.csv')['x'].max() // random.choice([1, 2])"
+)
+SHOW = code("print('value', value)")
+
+
+def printed(request):
+    return re.findall(r"value (\d)", request.text)[-1]
+
+
+def verifier(request):
+    if request.turn == 0:
+        return f"<reasoning>I will look.</reasoning><code>\n{code('print(sorted(dir()))')}\n</code>"
+    return f"<score>{0.5 if 'ZeroDivision' in request.text else 1}</score><summary>Seen.</summary>"
+
+
+SCRIPT = {
+    "[clean]": [ROLL, SHOW, lambda it: f"The answer is {printed(it)}."],
+    "[repaired]": [ROLL, code("1 / 0"), SHOW, lambda it: f"The answer is {printed(it)}."],
+    "[nudged]": [ROLL, SHOW, "See above.", printed],
+    "[judged]": [
+        lambda it: {"content": f"Roughly 3, from {it.body['seed']} rows, but", "finish_reason": "length"}
+    ],
+}
+
+
+@contextlib.contextmanager
+def other_host():
+    """A network namespace joined to ours. Yields our address as seen from there, and its command prefix."""
+    name, subnet = f"gq{os.getpid()}", f"10.213.{os.getpid() % 250}"
+    if os.geteuid() or not shutil.which("ip") or subprocess.run(["ip", "netns", "add", name]).returncode:
+        pytest.skip("a network namespace needs root and iproute2")
+    try:
+        for command in (
+            f"link add {name}a type veth peer name {name}b netns {name}",
+            f"addr add {subnet}.1/30 dev {name}a",
+            f"link set {name}a up",
+            f"-n {name} addr add {subnet}.2/30 dev {name}b",
+            f"-n {name} link set {name}b up",
+        ):
+            subprocess.run(["ip", *command.split()], check=True)
+        yield f"{subnet}.1", ["ip", "netns", "exec", name]
+    finally:
+        subprocess.run(["ip", "netns", "delete", name], check=True)
+
+
+def results(cluster, run):
+    return [
+        (
+            (it.id, it.status, it.outcome, it.answer, it.correct, it.grades, it.earlier_gradings),
+            [(step.text, step.output, step.verdict and step.verdict.score) for step in it.steps],
+        )
+        for it in cluster.stored(run)
+    ]
+
+
+def wreak_havoc(cluster, server, workers, dice):
+    """Kill each victim twice, in a random order, as the run makes headway."""
+    victims = dice.sample([*workers, "redis"] * 2, k=2 * len(workers) + 2)
+    finished_before = sum(cluster.status().finished.values())
+    for number, victim in enumerate(victims):
+        until(lambda n=number: sum(cluster.status().finished.values()) > finished_before + n * 8, 200)
+        time.sleep(dice.uniform(0, 0.3))
+        assert cluster.status("chaos").state == "running"
+        if victim == "redis":
+            server.kill()
+            time.sleep(dice.uniform(0, 1.5))
+            server.start()
+        else:
+            workers[victim].kill()
+            workers[victim] = cluster.worker(victim, concurrency=6, lease_seconds=4, wait=False)
+
+
+def test_every_episode_is_graded_once_and_as_in_a_calm_run(tmp_path, model):
+    with other_host() as (address, there), contextlib.ExitStack() as stack:
+        server = RedisServer(tmp_path / "redis", "--protected-mode", "no", hosts=("127.0.0.1", address))
+        stack.callback(server.kill)
+        cluster = stack.enter_context(contextlib.closing(Workspace(tmp_path, server.url)))
+        model.listen_also(address)
+        model.url, model.script, model.judge = f"http://{address}:{model.port}/v1", SCRIPT, '{"answer": "3"}'
+        model.intercept = lambda it: verifier(it) if it.model == "verifier" else None
+        tasks = cluster.tasks({f"What is the value? {cue}": 3 for cue in SCRIPT})
+        flags = (tasks, *models(model), "--repeats", REPEATS, "--verifier-model", "verifier")
+        pools = ("agent", "grading", "verifier")
+        workers = {pool: cluster.worker(pool, concurrency=6, lease_seconds=4, wait=False) for pool in pools}
+        cluster("submit", *flags, "--name", "calm")
+        cluster.settled("calm", 200)
+        server.client.delete(*server.client.keys("gq:verdict:*"))
+
+        faults, calm = random.Random(1), model.intercept
+
+        def faulty(request):
+            if faults.random() >= 0.1:
+                return calm(request)
+            if faults.random() < 0.3:
+                request.transport.abort()
+            return refusal(faults.choice([500, 503]), "server_error")
+
+        model.intercept, model.latency = faulty, 0.3
+        # An empty file system over our folder: the worker there has no file of ours.
+        unshared = ["sh", "-c", 'mount -t tmpfs none "$0" && cd "$0" && exec "$@"', str(tmp_path)]
+        remote = {"GRADEQ_REDIS_URL": f"redis://{address}:{server.port}"}
+        far = cluster.start("worker", "agent", "--concurrency", 2, env=remote, prefix=[*there, *unshared])
+        until(lambda: "is ready" in far.log.read_text())
+        cluster("submit", *flags, "--name", "chaos")
+        until(lambda: any(worker.pid == far.pid and worker.jobs for worker in cluster.status().workers))
+        wreak_havoc(cluster, server, workers, random.Random(2))
+
+        status = cluster.settled("chaos", 300)
+        assert (status.state, status.counts["graded"], status.unverified) == ("done", 4 * REPEATS, 0)
+        assert results(cluster, "chaos") == results(cluster, "calm")
+        assert {episode.correct for episode in cluster.stored("chaos")} == {True, False}
+        assert cluster.status().finished == dict.fromkeys(pools, 2 * 4 * REPEATS)
+        assert far.poll() is None
+        leftovers = ("arq:job:*", "gq:lease*", "gq:run:*:journal:*", "gq:run:*:backlog:*", "gq:calls:*")
+        assert [key for pattern in leftovers for key in server.client.keys(pattern)] == []

@@ -1,0 +1,128 @@
+"""Rates, caps and providers that stop serving."""
+
+import itertools
+import time
+
+import pytest
+
+from tests.support.model import code, refusal
+from tests.support.processes import models, until
+
+TWO_STEPS = {"mean": [code("print(3)"), "The answer is 3."]}
+ONE_STEP = {"mean": ["The answer is 3."]}
+PRICED = "".join(
+    f"[models.{name}]\nprice = {{input = 1000, output = 1000}}\n" for name in ("agent", "inspector", "judge")
+)
+
+
+def submit(cluster, model, name, *flags, config=""):
+    (cluster.folder / "run.toml").write_text(config)
+    tasks = cluster.tasks({"What is the mean?": 3})
+    cluster("submit", tasks, *models(model), "--name", name, "--config", "run.toml", *flags)
+
+
+def limited_to(rpm, burst):
+    """A server's own token bucket. `refused` collects its 429s."""
+    allowance, filled, refused = burst, time.monotonic(), []
+
+    def intercept(request):
+        nonlocal allowance, filled
+        allowance, filled = min(burst, allowance + (request.time - filled) * rpm / 60), request.time
+        if allowance >= 1:
+            allowance -= 1
+            return None
+        refused.append(request)
+        return refusal(429, "rate_limit_exceeded", headers={"retry-after-ms": "50"})
+
+    return intercept, refused
+
+
+@pytest.mark.parametrize(
+    ("flag", "cap", "unit"), [("--max-cost", 4, "cost"), ("--max-tokens-total", 4000, "total")]
+)
+def test_a_cap_pauses_the_run_and_can_be_raised(staffed, model, flag, cap, unit):
+    model.script, name = TWO_STEPS, f"capped-{unit}"
+    submit(staffed, model, name, "--repeats", 20, flag, cap, config=PRICED)
+    status = staffed.settled(name)
+    assert (status.state, flag in status.paused) == ("paused", True)
+    assert cap * 0.7 < getattr(status.spent, unit) <= cap
+    assert not status.counts["error"]
+
+    staffed("resume", name, flag, cap * 10)
+    status = staffed.settled(name)
+    assert status.counts["graded"] == 20
+    assert len(model.requests) == status.spent.calls == 40
+    assert status.projected_cost == pytest.approx(status.spent.total / 1000)
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "reason"),
+    [
+        (429, "insufficient_quota", "no quota left"),
+        (401, "invalid_api_key", "401"),
+        (503, "down", "no reply for 4 s"),
+    ],
+)
+def test_a_provider_that_stops_serving_pauses_the_run_and_burns_nothing(
+    staffed, model, status, error, reason
+):
+    model.script, name = TWO_STEPS, f"stopped-{status}"
+    served = itertools.count()
+    model.intercept = lambda _: refusal(status, error) if next(served) >= 13 else None
+    submit(staffed, model, name, "--repeats", 20)
+    paused = staffed.settled(name)
+    assert (paused.state, paused.counts["error"], paused.counts["ungraded"]) == ("paused", 0, 0)
+    assert reason in paused.paused
+
+    model.intercept = lambda _: None
+    staffed("resume", name)
+    assert staffed.settled(name).counts["graded"] == 20
+    assert len(model.paid()) == 40
+
+
+def test_a_rate_is_learned_from_headers(staffed, model):
+    model.script, model.headers = ONE_STEP, {"x-ratelimit-limit-requests": "900"}
+    model.intercept, refused = limited_to(900, burst=15)
+    submit(staffed, model, "stated", "--repeats", 75)
+    assert staffed.settled("stated").counts["graded"] == 75
+    assert [limit.rpm for limit in staffed.status().limits if model.url in limit.name] == [900]
+    assert len(refused) <= 12
+
+
+def test_a_rate_is_learned_from_refusals_alone(staffed, model):
+    model.script = ONE_STEP
+    model.intercept, refused = limited_to(600, burst=5)
+    submit(staffed, model, "unstated", "--repeats", 60)
+    assert staffed.settled("unstated").counts["graded"] == 60
+    assert [0 < limit.rpm < 1200 for limit in staffed.status().limits if model.url in limit.name] == [True]
+    assert len(refused) <= 25
+
+
+def test_waiting_for_the_limit_is_not_the_agents_time(staffed, model):
+    model.script = TWO_STEPS
+    submit(staffed, model, "tight", "--repeats", 4, "--rpm", 60, "--timeout", 2, "--no-model-time")
+    until(
+        lambda: any(job.waiting_for == "the rate limit" for w in staffed.status().workers for job in w.jobs)
+    )
+    staffed.settled("tight")
+    assert {(episode.stop_reason, episode.correct) for episode in staffed.stored("tight")} == {
+        ("answered", True)
+    }
+    assert model.requests[-1].time - model.requests[0].time > 4
+
+
+def test_a_token_limit_spaces_the_calls(staffed, model):
+    model.script = ONE_STEP
+    submit(staffed, model, "tokens", "--repeats", 12, "--tpm", 36_000)
+    earned_in = staffed.settled("tokens").spent.total / 600
+    assert model.requests[-1].time - model.requests[0].time > earned_in * 0.6
+
+
+def test_max_concurrency_holds_across_workers(staffed, model):
+    model.script, model.latency = ONE_STEP, 0.15
+    second = staffed.worker("agent")
+    submit(staffed, model, "narrow", "--repeats", 40, config="[models.agent]\nmax_concurrency = 3")
+    assert staffed.settled("narrow").counts["graded"] == 40
+    assert model.peak_in_flight == 3
+    second.terminate()
+    assert second.wait() == 0
