@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from common.episodes import GradingRules, Usage, slug
+from common.episodes import GradingRules, Protocol, Usage, slug
 from common.records import FORMAT, Record, derive_seed
 from common.settings import DEFAULT_AGENT, Aggregate, ModelSettings, Nudge, RunSettings, SearchMethod
 
@@ -72,6 +72,8 @@ class Run(Record):
     """The first agent worker's packages, with the weakest confinement of any worker."""
     usage: dict[str, Usage] = Field(default_factory=dict)
     """All that was paid for, by role."""
+    agent_protocol: Protocol | None = None
+    """The protocol that decides when to nudge, where `regrade` has since set another for grading."""
     anonymous: bool = False
     """Hosts, paths and reviewers' names have been taken out."""
 

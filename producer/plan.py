@@ -159,6 +159,8 @@ def amend(run: Run, given: Mapping[str, Any]) -> Run:
         models = models | resolve_models(
             settings.replace(base_url=given.get("base_url", settings.base_url)), [judge]
         )
+    if settings.protocol != run.settings.protocol:
+        run = run.replace(agent_protocol=run.agent_protocol or run.settings.protocol)
     run = run.replace(settings=settings, models=models)
     check_priced(run)
     return run

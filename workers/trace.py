@@ -62,7 +62,8 @@ class Trace:
 
     def reading(self) -> Reading:
         """What the protocol's extractor finds in the present turn."""
-        return read_turn(self.task, self.steps, self.job.run.settings.protocol)
+        run = self.job.run
+        return read_turn(self.task, self.steps, run.agent_protocol or run.settings.protocol)
 
     async def branch(self, number: int) -> "Trace":
         """A trace whose route is one step longer, in a copy of the session that the caller must close.

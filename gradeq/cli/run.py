@@ -26,14 +26,6 @@ _RUN_OPTIONS = (
 )
 
 
-@command()
-async def demo(out: Out = None, redis: Redis = None) -> int:
-    """Run the bundled tasks with a scripted model. It needs no key."""
-    from gradeq.demo import run_demo
-
-    return await run_demo(out, redis)
-
-
 @command(*_RUN_OPTIONS, options.WORKER)
 async def run(
     tasks: Tasks = None,
