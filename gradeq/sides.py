@@ -69,8 +69,8 @@ def _match(baselines: Sequence[Side], others: Sequence[Side]) -> list[tuple[Side
     by_name = {_variant(side): side for side in baselines}
     if by_name.keys() != set(map(_variant, others)):
         raise InputError(
-            f"The baseline has the variants {listed(by_name)}, and the other has {listed(map(_variant, others))}. "
-            "Say which to compare, as RUN:VARIANT."
+            f"The baseline has the variants {listed(by_name)}, "
+            f"and the other has {listed(map(_variant, others))}. Say which to compare, as RUN:VARIANT."
         )
     return [(by_name[_variant(other)], other) for other in others]
 

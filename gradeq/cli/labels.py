@@ -88,8 +88,9 @@ async def export_sheet(
     else:
         sys.stdout.buffer.write(sheet.content())
     say(
-        f"The sheet has {counted(len(order), 'episode')}{', drawn at random' if audits else ''}. Write true or false "
-        f"under `label`, then: gradeq labels import {shlex.quote(run)} {shlex.quote(str(out or 'FILE'))}"
+        f"The sheet has {counted(len(order), 'episode')}{', drawn at random' if audits else ''}. "
+        "Write true or false under `label`.\n"
+        f"Next: gradeq labels import {shlex.quote(run)} {shlex.quote(str(out or 'FILE'))}"
     )
 
 

@@ -1,4 +1,4 @@
-"""The files that are derived from a run folder: results.csv, summary.json, report.html, tables/ and plots/."""
+"""What is derived from a run folder: results.csv, summary.json, report.html, tables/ and plots/."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -133,7 +133,10 @@ def _grader(name: str, rows: list[Row], labels: Mapping[str, bool], weights: Map
     flawless = rule_of_three(min(tasks_passed, effective_size(expansion[passed]))) if tp and not fp else None
     return {
         "with_scalar": sum(row.outcome not in no_scalar for row in rows),
-        **{"tp": tp, "fp": fp, "fn": fn, "tn": tn},
+        "tp": tp,
+        "fp": fp,
+        "fn": fn,
+        "tn": tn,
         **_rate("precision", weighted_precision(passed, right, expansion, groups)),
         "precision_at_least": flawless,
         **_rate("recall", weighted_recall(passed, right, expansion, groups)),

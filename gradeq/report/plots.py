@@ -57,14 +57,14 @@ def _margin(names: Iterable[str | tuple[str, ...]]) -> int:
     return min(24 + _CHARACTER * max(len(_label(name)) for name in names), WIDTH - 220)
 
 
-def _legend(names: Sequence[str], left: float) -> tuple[list[tuple[float, float, str]], int]:
+def _legend(names: Sequence[str], left: int) -> tuple[list[tuple[int, int, str]], int]:
     """Each entry's place, and the height of them all."""
     entries, x, y = [], left, 16
     for name in map(_label, names):
-        width = 44 + 0.92 * _CHARACTER * len(name)
+        width = 38 + _CHARACTER * len(name)
         if x > left and x + width > WIDTH:
             x, y = left, y + 20
-        entries.append((round(x), y, name))
+        entries.append((x, y, name))
         x += width
     return entries, y + 20
 

@@ -36,13 +36,14 @@ class Table(NamedTuple):
 
         columns = "".join("r" if numeric else "l" for numeric in self.numeric)
         return (
-            f"% {plain(self.title)}. Needs \\usepackage{{booktabs}}.\n\\begin{{tabular}}{{{columns}}}\n\\toprule\n"
+            f"% {plain(self.title)}. Needs \\usepackage{{booktabs}}.\n"
+            f"\\begin{{tabular}}{{{columns}}}\n\\toprule\n"
             f"{line(self.headings)}\\midrule\n{''.join(map(line, self.rows))}\\bottomrule\n\\end{{tabular}}\n"
         )
 
 
 def make_table(title: str, columns: Mapping[str, str], rows: Sequence[Mapping[str, Any]]) -> Table:
-    """`columns` maps each heading to a pattern of gradeq.report.formats. Columns with no value are dropped."""
+    """`columns` maps each heading to a pattern of gradeq.report.formats. An empty column is dropped."""
     cells = {heading: [fill(pattern, row) for row in rows] for heading, pattern in columns.items()}
     kept = [heading for heading, column in cells.items() if set(column) != {BLANK}]
     numeric = [not _TEXT_CELL.fullmatch(columns[heading]) for heading in kept]

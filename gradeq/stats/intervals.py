@@ -31,6 +31,7 @@ class Spread(NamedTuple):
     df: float
     size: float
     """How many equally weighted values would be as informative (Kish)."""
+    groups: int
 
     def quantile(self, level: float = 1 - ALPHA / 2) -> float:
         return float(stdtrit(self.df, level) if self.df else ndtri(level))
@@ -47,7 +48,7 @@ def spread(values: ArrayLike, groups: ArrayLike, weights: ArrayLike | None = Non
     shares = np.ones(len(y)) if weights is None else np.asarray(weights, float)
     mean = float((shares * y).sum() / shares.sum())
     if len(y) == 1:
-        return Spread(mean, None, 0, 0, 1)
+        return Spread(mean, None, 0, 0, 1, 1)
     shares = shares / shares.sum()
     group = codes(groups)
     if not group.any():
@@ -59,7 +60,8 @@ def spread(values: ArrayLike, groups: ArrayLike, weights: ArrayLike | None = Non
     jackknife = ((totals / (1 - leverage)) ** 2).sum() * (count - 1) / count
     independent = (residuals**2).sum() * len(y) / (len(y) - 1)
     size = 1 / float((shares**2).sum())
-    return Spread(mean, sqrt(robust), float(max(jackknife, independent)), _degrees(leverage), size)
+    variance, df = float(max(jackknife, independent)), _degrees(leverage.astype(float))
+    return Spread(mean, sqrt(robust), variance, df, size, count)
 
 
 def _degrees(leverage: Floats) -> float:
@@ -72,8 +74,9 @@ def clustered_share(values: ArrayLike, groups: ArrayLike, weights: ArrayLike | N
     """The mean of values that lie about 0 to 1: Agresti and Coull's interval at the effective sample size."""
     found = spread(values, groups, weights)
     share = min(max(found.mean, 0.0), 1.0)
-    # One imagined dissenter keeps the size finite where all the values agree.
-    size = (share * (1 - share) + 1 / found.size) / (found.variance + 1 / found.size**2)
+    # Values that all agree show no variance. The added terms then make each group count as one trial.
+    trials = min(found.groups, found.size)
+    size = (share * (1 - share) + 1 / found.size) / (found.variance + 1 / (found.size * trials))
     t = found.quantile()
     centre = (share * size + t**2 / 2) / (size + t**2)
     half = t * sqrt(centre * (1 - centre) / (size + t**2))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gradeq.stats.intervals import Floats, Ints, Spread, codes, difference_error, spread
+from gradeq.stats.intervals import Floats, Ints, Spread, difference_error, spread
 from gradeq.stats.significance import FEWEST_GROUPS, log_choose
 
 POWER = 0.8
@@ -53,10 +53,9 @@ class Detectable(NamedTuple):
 
 def detectable_difference(passes: Ints, tries: Ints, groups: ArrayLike) -> Detectable:
     """None where no difference could be found, and for `alike` without repeats."""
-    tasks, count = len(tries), int(codes(groups).max()) + 1
-    if (tasks if count == 1 else count) < FEWEST_GROUPS:
+    tasks, found = len(tries), spread(passes / tries, groups)
+    if found.groups < FEWEST_GROUPS:
         return Detectable(None, None)
-    found = spread(passes / tries, groups)
     unrelated = _detectable(found._replace(variance=2 * found.variance))
     if (variances := variance_components(passes, tries)) is None:
         return Detectable(None, unrelated)

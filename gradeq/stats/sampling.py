@@ -61,7 +61,7 @@ def corrected_share(
     task_groups[task] = groups
     found = clustered_share(np.bincount(task, pseudo) / tries, task_groups)
 
-    drawn = np.bincount(cell, expansion > 0)
+    drawn = np.bincount(cell, expansion > 0).astype(float)
     below, above = _unseen_error(rate.clip(0, 1), drawn)
     scale = share**2 * (1 - drawn / np.bincount(cell))
     low = found.value - sqrt((found.value - found.low) ** 2 + float((scale * below).sum()))

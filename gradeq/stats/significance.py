@@ -95,7 +95,7 @@ def _squared_totals(scores: Floats, by: Ints) -> Floats:
 
 
 def _shuffled_p(scores: Floats, sizes: Ints, observed: float) -> float:
-    """Deal the tasks to the levels at random. Equal tasks are dealt together, so their number costs nothing."""
+    """Deal the tasks to the levels at random. Equal tasks go together, so their number costs nothing."""
     kinds, counts = np.unique(scores.round(12), axis=0, return_counts=True)
     random = np.random.default_rng(0)
     left = np.tile(counts[:, None], _SHUFFLES)

@@ -46,7 +46,7 @@ def of_variant(data: VariantData) -> Json:
 
 
 def _at_present_tolerance(data: RunData) -> tuple[list[Label], int]:
-    """Labels from before a regrade are judged again by the answer that was read. Those with none are counted."""
+    """Judge labels from before a regrade again, by the answer that was read. Count those that have none."""
     task_of = {row.id: data.tasks[row.task_id] for row in data.rows} if data.labels else {}
     labels, stale = [], {}
     for label in sorted(data.labels, key=lambda label: label.time):

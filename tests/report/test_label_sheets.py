@@ -1,0 +1,122 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from common.server import private_server
+from gradeq.folder import RunFolder
+
+MARKS = "1 1 0 1 " * 10
+
+
+def fill_in(sheet, label=lambda row: "true"):
+    rows = [row | {"label": label(row)} for row in csv.DictReader(io.StringIO(sheet))]
+    with Path("filled.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return "filled.csv"
+
+
+def test_an_audit_is_drawn_labelled_and_reported_from_a_folder_alone(build, cli):
+    folder = build.folder(build.episodes(MARKS))
+    assert cli("audit", "run", "--size", 12).stdout == cli("audit", "run", "--size", 12).stdout
+    sheet = fill_in(cli("labels", "export", "run").stdout)
+    assert "12 new or changed" in cli("labels", "import", "run", sheet, "--by", "model").stdout
+    assert "0 new or changed" in cli("labels", "import", "run", sheet, "--by", "model").stdout
+    summary = json.loads((folder.path / "summary.json").read_bytes())
+    assert list(summary["calibration"]) == ["model"]
+    assert summary["graders"]["final"]["recall"] == pytest.approx(0.75)
+    assert summary["calibration"]["model"]["variants"][0]["accuracy"] == pytest.approx(1)
+    assert (len(list(folder.audits())), len(list(folder.labels()))) == (1, 12)
+    assert not Path("home").exists()
+
+
+def test_the_sheet_is_the_same_whatever_the_grades(build, cli):
+    episodes = build.episodes(MARKS, "secret-model")
+    build.folder(episodes)
+    build.folder(
+        [each.replace(correct=not each.correct, answer="99", grades={}) for each in episodes], name="flipped"
+    )
+    sheet = cli("labels", "export", "run", "--hide-variants").stdout
+    assert sheet == cli("labels", "export", "flipped", "--hide-variants").stdout
+    assert "It is 20." in sheet
+    assert "secret-model" not in sheet
+    assert "hidden thought" not in sheet
+    assert "40 new" in cli("labels", "import", "run", fill_in(sheet)).stdout
+
+
+def test_labels_keep_their_history_and_can_be_withdrawn(build, cli):
+    folder = build.folder([build.episode("-5", "1"), build.episode(1, "0")])
+    Path("a.csv").write_text("Episode;Label;Answer read;rtol;Note\n'-5:a:0;WAHR;10,2;0,05;close\n1:a:0;;;;\n")
+    Path("b.csv").write_text("id,label\n-5:a:0,withdraw\n")
+    for sheet in ("a.csv", "b.csv"):
+        assert cli("labels", "import", "run", sheet, "--reviewer", "r1").returncode == 0
+    first, second = folder.labels()
+    assert (first.episode_id, first.correct, first.answer, first.rtol, first.note) == (
+        "-5:a:0",
+        True,
+        "10.2",
+        0.05,
+        "close",
+    )
+    assert second.correct is None
+    assert "graders" not in json.loads(cli("report", "run", "--json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("episode,label\n0:a:0,true\n9:z:0,true\n", "line 3: the run has no episode '9:z:0'"),
+        ("episode,label\n0:a:0,maybe\n", "line 2: `label` should be true or false"),
+        ("episode,label\n0:a:0,true\n0:a:0,false\n", "line 3: an earlier row"),
+        ("episode,label,label_by\n0:a:0,true,cat\n", "person or model"),
+        ("episode,label\n0:a:0,\n", "holds no labels"),
+        ("id,answer,correct\n0:a:0,10,true\n", "no `label`"),
+    ],
+)
+def test_a_faulty_sheet_adds_nothing(build, cli, content, message):
+    folder = build.folder(build.episodes("1"))
+    Path("sheet.csv").write_text(content)
+    done = cli("labels", "import", "run", "sheet.csv")
+    assert (done.returncode, list(folder.labels())) == (2, [])
+    assert message in done.stderr
+
+
+def test_a_filled_in_sheet_is_never_overwritten(build, cli):
+    build.folder(build.episodes("1"))
+    sheet = Path(fill_in(cli("labels", "export", "run").stdout))
+    before = sheet.read_bytes()
+    assert cli("labels", "export", "run", "--out", sheet).returncode == 2
+    assert sheet.read_bytes() == before
+
+
+def test_no_label_is_lost_between_a_folder_and_the_store(build, cli, tmp_path):
+    folder = build.folder(build.episodes(MARKS) + build.episodes(MARKS, "b"), name="stored")
+    path = folder.path.rename(tmp_path / "copy")
+    with private_server(tmp_path / "home"):
+        assert cli("import", path).returncode == 0
+        drawn = cli("audit", "stored", "--size", 8).stdout
+        assert cli("audit", path, "--size", 8).stdout == drawn
+        assert cli("labels", "export", path).stdout == (sheet := cli("labels", "export", "stored").stdout)
+        cli("labels", "import", path, fill_in(sheet), "--reviewer", "in-folder")
+        cli("labels", "import", "stored", fill_in(sheet), "--reviewer", "in-store")
+        assert "Corrected by people" in cli("report", "stored").stdout
+        cli("report", path)
+        assert json.loads(cli("compare", "a", "b", "--json").stdout)["comparisons"][0]["tasks"] == 40
+    for place in (path, Path("runs/stored")):
+        assert (
+            sorted(label.reviewer for label in RunFolder(place).labels())
+            == ["in-folder"] * 8 + ["in-store"] * 8
+        )
+        assert len(list(RunFolder(place).audits())) == 1
+
+
+def test_a_folder_still_works_when_the_store_is_down(build, cli, tmp_path):
+    build.folder(build.episodes("1 0"))
+    done = cli("report", "run", "--redis", f"unix://{tmp_path}/none")
+    assert done.returncode == 0
+    assert "50.0%" in done.stdout
+    assert "Using the folder alone" in done.stderr
