@@ -25,6 +25,7 @@ AGENT = {
     "guessed column": [code(LOAD + "kept = df[df['X'] >= 2]"), code("kept = df[df['x'] >= 2]"), ANSWER],
     "vandal": [code("n = 1"), code("n += 1\nprint(n, len(open('data.csv').read()))"), ANSWER],
     "reader": [code(PLOT + "plt.savefig('plot.png')\nopen('note.md', 'w').write('Fees are net.');"), ANSWER],
+    "wrecker": [code("n = 1"), ANSWER],
     "mumbler": [ANSWER],
     "mute": [code("print(1)"), code("print(2)"), ANSWER],
     "fidget": [ANSWER],
@@ -62,6 +63,7 @@ def verifiers(folder):
             probe("print('head', 'x' * 12_000, 'tail')"),
             verdict(1),
         ),
+        "wrecker": in_turn(probe("n = 2\nimport os\nos._exit(1)"), probe("print(n)"), verdict(1)),
         "mumbler": in_turn("Looks fine to me.", verdict(0.8), verdict(0.5)),
         "mute": lambda request: "Hm." if depth(request) == 1 else verdict(1),
         "fidget": in_turn(probe("print(1)")),
@@ -115,6 +117,12 @@ def test_a_probe_changes_nothing_for_later_steps(run):
     assert outputs == [["1 10", "100"], ["2 10", "100"], ["2 10", "100"]]
 
 
+def test_after_a_probe_that_ends_its_session_the_next_finds_the_state_again(run):
+    crashed, after = run.episodes["wrecker"].steps[0].verdict.probes
+    assert "starts again from the state" in crashed.output
+    assert after.output == "1"
+
+
 def test_probe_code_can_ask_about_files_of_its_session_only(run):
     document, image, outside, opened, _ = run.episodes["reader"].steps[0].verdict.probes
     assert (document.output, image.output) == ("Net.", "It rises.")
@@ -165,6 +173,8 @@ def test_probes_are_limited(run):
 
 def test_a_last_allowed_step_with_no_answer_scores_zero(run):
     assert scores(run.episodes["restless"]) == [1, 1, 1, 0]
+    warned = [request for request in run.requests if "last step that the analyst was allowed" in request.text]
+    assert {("guessed column?" in request.text, depth(request)) for request in warned} == {(True, 3)}
 
 
 def test_a_cell_that_ran_out_of_time_is_judged_without_running_it_again(run):
@@ -177,7 +187,7 @@ def test_the_dialogue_can_be_rebuilt_from_the_run_folder(run):
     tasks = {task.id: task.brief() for task in run.folder.tasks()}
     lines = [(each, each.steps[: n + 1]) for each in run.folder.episodes() for n in range(len(each.steps))]
     rebuilt = [dialogue(run.folder.run, tasks[episode.task_id], line) for episode, line in lines]
-    assert sum(map(bool, rebuilt)) == 25
+    assert sum(map(bool, rebuilt)) == 27
     for messages in filter(None, rebuilt):
         assert messages[:-1] in sent
         assert "<score>" in messages[-1]["content"]

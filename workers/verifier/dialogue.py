@@ -69,6 +69,7 @@ def request(run: Run, task: Brief, line: Sequence[Step], probes: Sequence[Probe]
         task=task,
         question=question_with_choices(task),
         steps=[_shown(step) for step in line],
+        last_allowed=is_last_allowed(run, line),
     )
     system = render(run.prompts, "verifier_system", error_examples=run.error_examples, max_probes=MAX_PROBES)
     messages = [{"role": "system", "content": system}, {"role": "user", "content": opening}]
@@ -85,6 +86,11 @@ def request(run: Run, task: Brief, line: Sequence[Step], probes: Sequence[Probe]
         messages.append({"role": "assistant", "content": probe.text or "(no reply)"})
         messages.append({"role": "user", "content": observation})
     return messages
+
+
+def is_last_allowed(run: Run, line: Sequence[Step]) -> bool:
+    """The limits of a trajectory that was made elsewhere are unknown."""
+    return len(line) >= run.settings.max_steps and any(variant.model for variant in run.variants)
 
 
 def shortened(text: str, limit: int = MAX_OBSERVATION) -> str:

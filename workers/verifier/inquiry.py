@@ -13,7 +13,7 @@ from common.model.failures import CallFailed
 from common.records import derive_seed
 from common.tasks import Brief
 from workers.sandbox import Session
-from workers.verifier.dialogue import MAX_PROBES, Move, read_move, request
+from workers.verifier.dialogue import MAX_PROBES, Move, is_last_allowed, read_move, request
 from workers.verifier.probes import Bench
 
 INVALID_REPLIES = 3
@@ -29,16 +29,21 @@ class Verifier:
     state: Callable[[], Awaitable[Session]]
     """Gives the agent's session as the step left it. Probes run in a branch of it."""
 
-    async def judge(self, line: Sequence[Step], *, limited: bool = True) -> Step:
+    async def judge(self, line: Sequence[Step]) -> Step:
         """The last step of `line` with its verdict, or else with the failure in its `inquiry`.
 
         Each probe is journalled with its output, so another worker sends the same requests, and finds
-        their replies. `limited` is whether the agent worked under this run's limit of steps.
+        their replies.
         """
         step = line[-1]
         if step.verdict or (step.inquiry and step.inquiry.failure):
             return step
-        if limited and len(line) >= self.job.run.settings.max_steps and not step.candidates:
+        # Prose may hold an answer that the extractor missed, so that is left to the model.
+        if (
+            is_last_allowed(self.job.run, line)
+            and (step.code or step.kind == "advice")
+            and not step.candidates
+        ):
             result: Verdict | Inquiry = _OUT_OF_STEPS
         else:
             inquiry = step.inquiry or Inquiry()

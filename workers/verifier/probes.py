@@ -1,8 +1,10 @@
 """Run the verifier's code in a branch of the agent's session, with tools that ask a model about a file."""
 
 import base64
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from itertools import takewhile
 
 from common.episodes import Probe, Usage, total_usage
 from common.journal import Reply
@@ -18,6 +20,8 @@ MAX_QUERY = 4000
 MAX_DOCUMENT_BYTES = 100_000
 MAX_IMAGE_BYTES = 5_000_000
 _IMAGES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
+_LOST = re.compile(r"The session was ended because .*?\.(?= )")
+_AFRESH = "The next probe starts again from the state that the analyst left."
 
 
 class Bench(AsyncExitStack):
@@ -39,14 +43,24 @@ class Bench(AsyncExitStack):
         """What a probe printed, and what its questions cost."""
         if not self._session:
             self._session = await self.enter_async_context(await (await self._state()).branch())
-            # A worker died after these probes. Their variables are needed; their recorded output stands.
-            for lost in filter(None, (probe.code for probe in earlier)):
-                await self.run(lost, ())
-        self._questions, known = 0, len(self._replies)
-        tools: dict[str, Tool] = {"query_document": self.query_document, "query_image": self.query_image}
-        cell = await self._session.run(code, PROBE_SECONDS, tools)
-        output = "\n".join(part.rstrip() for part in (cell.output, cell.stderr, cell.error) if part)
+            # If a worker died after these, their variables are needed. Their recorded output stands.
+            alive = takewhile(lambda probe: not probe.output.endswith(_AFRESH), reversed(earlier))
+            for probe in reversed(list(alive)):
+                if probe.code:
+                    await self._session.run(probe.code, PROBE_SECONDS, self._tools())
+        known = len(self._replies)
+        cell = await self._session.run(code, PROBE_SECONDS, self._tools())
+        error = cell.error
+        if error and (lost := _LOST.match(error)):
+            # The sandbox would go on in an empty session, which the verifier would blame on the agent.
+            self._session, error = None, f"{lost[0]} {_AFRESH}"
+        output = "\n".join(part.rstrip() for part in (cell.output, cell.stderr, error) if part)
         return shortened(output), total_usage(reply.usage for reply in self._replies[known:])
+
+    def _tools(self) -> dict[str, Tool]:
+        """With a new allowance of questions. The parameters have the names that the checkpoints use."""
+        self._questions = 0
+        return {"query_document": self.query_document, "query_image": self.query_image}
 
     async def query_document(self, query: object, file_path: object) -> str:
         content = await self._read(query, file_path, MAX_DOCUMENT_BYTES + 1)

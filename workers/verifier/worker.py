@@ -57,9 +57,7 @@ class VerifierHandler(SandboxedHandler):
             for step in episode.path():
                 with job.waiting_for("the agent's code"):
                     followed = await rebuilt.follow(step)
-                line.append(
-                    await verifier.judge([*line, job.journal.steps.get(step.index, followed)], limited=ours)
-                )
+                line.append(await verifier.judge([*line, job.journal.steps.get(step.index, followed)]))
                 if inquiry := line[-1].inquiry:
                     return f"Step {step.index} has no verdict, nor has any later one. {inquiry.failure}"
         return None
