@@ -28,7 +28,8 @@ pytestmark = [
 INSTALLS = {
     "clone": 'cd clone && pip install ".[embedded]"',
     "wheel": 'pip wheel --no-deps ./clone && pip install "$(echo gradeq-*.whl)[embedded]"',
-    "git": 'pip install "gradeq[embedded] @ git+file://$HOME/clone"',
+    # Older pips refuse a named requirement whose URL has no host.
+    "git": 'pip install "gradeq[embedded] @ git+file://localhost$HOME/clone"',
 }
 
 
