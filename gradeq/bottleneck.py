@@ -18,7 +18,7 @@ class Bottleneck(NamedTuple):
 
 _NO_HELP = "More workers will not help."
 _LIMITS = {
-    "the rate limit": ("rate_limit", "Raise --rpm or --tpm if the provider allows more."),
+    "the rate limit": ("rate_limit", "Raise `--rpm` or `--tpm` if the provider allows more."),
     "max_concurrency": ("max_concurrency", "Raise it in the model's settings if the server can take more."),
     "the spending cap": ("spending_cap", "Calls in flight may use what is left; `gradeq resume` raises it."),
 }
@@ -38,7 +38,12 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
             return Bottleneck("no_worker", title, " ".join(obstacles), True)
     crews = {pool: [w for w in cluster.workers if w.pool == pool and w.alive] for pool in POOLS}
     pool = _slowest(running, crews)
-    return _within(pool, _backlog(running, pool), crews[pool], {run.name for run in running})
+    names = {run.name for run in running}
+    waits = Counter(job.waiting_for for worker in crews[pool] for job in worker.jobs if job.run in names)
+    if not any(limit.rpm or limit.tpm or limit.refused for limit in cluster.limits):
+        # Every call asks the limiter, and on a busy machine that alone takes a while.
+        waits["the worker"] += waits.pop("the rate limit", 0)
+    return _within(pool, _backlog(running, pool), crews[pool], waits)
 
 
 def _backlog(runs: Sequence[RunStatus], pool: Pool) -> int:
@@ -55,8 +60,7 @@ def _slowest(runs: Sequence[RunStatus], crews: dict[Pool, list[WorkerStatus]]) -
     return "grading" if any(run.counts["grading"] for run in runs) else "verifier"
 
 
-def _within(pool: Pool, backlog: int, workers: Sequence[WorkerStatus], runs: set[str]) -> Bottleneck:
-    waits = Counter(job.waiting_for for worker in workers for job in worker.jobs if job.run in runs)
+def _within(pool: Pool, backlog: int, workers: Sequence[WorkerStatus], waits: Counter[str]) -> Bottleneck:
     jobs = waits.total()
     for limit, (kind, remedy) in _LIMITS.items():
         if waits[limit] and waits[limit] >= min(_ENOUGH_WAITERS, jobs / 2):
@@ -87,6 +91,8 @@ def _held_by_workers(pool: Pool, backlog: int, workers: Sequence[WorkerStatus]) 
         title = "Held by grading" if pool == "grading" else "Held by the verifier"
         return Bottleneck(pool, title, f"{queue} there. More {pool} workers will help.")
     if full:
-        advice = f"{queue}, and the slots are full. More agent workers, or a higher --concurrency, will help."
+        advice = (
+            f"{queue}, and the slots are full. More agent workers, or a higher `--concurrency`, will help."
+        )
         return Bottleneck("slots", "Held by worker slots", advice)
     return None

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any, NamedTuple
 
-from common.status import POOLS, ClusterStatus, LimitStatus, Pool, RunStatus
+from common.status import POOLS, ClusterStatus, LimitStatus, Note, Pool, RunStatus
 from gradeq.bottleneck import bottleneck
 
 KEPT_SECONDS = 900
@@ -106,6 +106,16 @@ class Pulse:
             "queues": [queue._asdict() for queue in self.queues(cluster)],
             "bottleneck": bottleneck(cluster)._asdict(),
         }
+
+
+def latest_notes(cluster: ClusterStatus) -> list[Note]:
+    """Of the runs in view. A failed call is noted again if it fails its episode, so repeats are left out."""
+    names = {run.name for run in cluster.runs}
+    notes: dict[tuple[str, ...], Note] = {}
+    for note in cluster.notes:
+        if note.run in names:
+            notes.setdefault((note.run, note.episode, note.message), note)
+    return list(notes.values())
 
 
 def duration(seconds: float) -> str:

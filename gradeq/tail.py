@@ -15,7 +15,7 @@ from common.status import ClusterStatus, RunStatus, cluster_status
 from common.store import Store
 from common.summaries import Summary
 from gradeq.bottleneck import bottleneck
-from gradeq.pulse import Pulse, duration, result
+from gradeq.pulse import Pulse, duration, latest_notes, result
 from gradeq.terminal import dollars, out, plain, table
 
 _EARLIER_CHANGES = 30
@@ -108,8 +108,7 @@ def _overview(cluster: ClusterStatus, pulse: Pulse) -> Iterator[RenderableType]:
             yield Group("", table(headers, rows[:_MOST_ROWS]))
         if len(rows) > _MOST_ROWS:
             yield Text(f"and {len(rows) - _MOST_ROWS} more", "dim")
-    names = {run.name for run in cluster.runs}
-    for note in [note for note in cluster.notes if note.run in names][:2]:
+    for note in latest_notes(cluster)[:2]:
         yield Text(plain(" ".join(f"{note.run} {note.episode} {note.message}".split())[:200]), "yellow")
 
 

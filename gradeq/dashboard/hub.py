@@ -10,7 +10,7 @@ from aiohttp import web
 
 from common.connection import StoreUnavailable
 from common.errors import GradeqError
-from common.feed import Feed, marks
+from common.feed import Feed, Marks, marks
 from common.records import digest
 from common.status import ClusterStatus, RunStatus, cluster_status
 from common.store import NoSuchRun, Store
@@ -24,6 +24,11 @@ log = logging.getLogger("gradeq")
 _ANSWER_SECONDS = 5
 _READ_AHEAD = 3
 """How many of the newest runs are indexed before anyone asks."""
+
+
+def version(run: RunStatus, seen: Marks | None) -> str:
+    """Changes with anything that is stored of the run, the steps of running episodes aside."""
+    return digest(run.model_dump(), repr(seen))[:12]
 
 
 class Hub:
@@ -52,8 +57,7 @@ class Hub:
         raise NoSuchRun(f"Run {name} is being made or deleted.")
 
     async def version(self, run: RunStatus) -> str:
-        """Changes with anything that is stored of the run, the steps of running episodes aside."""
-        return digest(run.model_dump(), repr(await marks(self.store, run.name)))[:12]
+        return version(run, await marks(self.store, run.name))
 
     def page_event(self) -> bytes:
         return event("beat", {"trouble": self.trouble, "versions": self._versions})

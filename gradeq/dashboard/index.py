@@ -5,6 +5,8 @@ import gc
 import time
 from collections.abc import Iterable
 
+from pydantic import ValidationError
+
 from common.feed import Marks, changed_between, marks
 from common.labels import Audit, Label
 from common.runs import Run
@@ -150,5 +152,8 @@ class Indexes:
             if not now:
                 raise NoSuchRun(f"Run {name} is being deleted.")
             index = RunIndex(self._store, run, now.born)
-        await index.catch_up(now)
+        try:
+            await index.catch_up(now)
+        except (KeyError, ValidationError) as error:
+            raise NoSuchRun(f"Part of run {name} is missing from the store. Is it being deleted?") from error
         self._held[name] = index

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from common.connection import StoreUnavailable
 from common.errors import GradeqError, InputError, explain
 from common.store import NoSuchRun
-from gradeq.dashboard.access import Refusal
+from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal
 from gradeq.pulse import duration, result
 from gradeq.report.formats import BLANK, FORMATS
 from gradeq.terminal import counted
@@ -96,7 +96,7 @@ def _refusal(request: web.Request, error: Exception) -> Refusal:
     if isinstance(error, web.HTTPClientError):
         return Refusal(error.status, f"{error.reason}: {request.method} {request.path}")
     # These messages name runs and addresses, which are not for a reviewer or a stranger.
-    discreet = request.path.startswith(("/review/", "/api/review/")) or "Cookie" in request.headers
+    discreet = request.path.startswith(("/review/", "/api/review/")) or REVIEWER_COOKIE in request.cookies
     if isinstance(error, StoreUnavailable):
         return Refusal(503, "Redis does not answer. What it has stored is kept." if discreet else str(error))
     if isinstance(error, NoSuchRun):

@@ -10,7 +10,7 @@ from common.store import Store
 from common.tasks import Task
 from gradeq.dashboard import timeline, tree
 from gradeq.dashboard.access import Refusal
-from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.hub import HUB, version
 from gradeq.dashboard.replies import Input, json, page, png, query
 
 routes = web.RouteTableDef()
@@ -31,6 +31,7 @@ async def episode_page(request: web.Request) -> web.Response:
     hub, name, leaf = request.app[HUB], request.match_info["run"], query(request, View).leaf
     cluster, status = await hub.run(name)
     index = await hub.indexes.get(name)
+    shown = version(status, index.marks)
     task, episode = await read_episode(hub.store, name, request.match_info["episode"])
     steps, nodes = list(episode.steps), []
     if steps and tree.is_tree(episode):
@@ -45,6 +46,7 @@ async def episode_page(request: web.Request) -> web.Response:
             request,
             "episode",
             run=status,
+            version=shown,
             task=task,
             rtol=index.run.rules.rtol if task.rtol is None else task.rtol,
             episode=episode,

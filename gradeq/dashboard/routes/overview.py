@@ -6,6 +6,7 @@ from gradeq.bottleneck import bottleneck
 from gradeq.dashboard.charts import chart, per_minute
 from gradeq.dashboard.hub import HUB
 from gradeq.dashboard.replies import json, page
+from gradeq.pulse import latest_notes
 
 routes = web.RouteTableDef()
 
@@ -18,7 +19,8 @@ async def overview(request: web.Request) -> web.Response:
         (it, chart(pulse.series("waiting", it.pool)), chart(per_minute(pulse.series("finished", it.pool))))
         for it in pulse.queues(cluster)
     ]
-    return page(request, "overview", cluster=cluster, pulse=pulse, queues=queues, held=bottleneck(cluster))
+    held, notes = bottleneck(cluster), latest_notes(cluster)[:6]
+    return page(request, "overview", cluster=cluster, pulse=pulse, queues=queues, held=held, notes=notes)
 
 
 @routes.get("/api/status")

@@ -8,7 +8,7 @@ from common.episodes import Outcome, Status, episode_id
 from gradeq.bottleneck import bottleneck
 from gradeq.dashboard.catalogue import FILTERS
 from gradeq.dashboard.exports import EXPORTS, FILES
-from gradeq.dashboard.hub import HUB
+from gradeq.dashboard.hub import HUB, version
 from gradeq.dashboard.index import RunIndex
 from gradeq.dashboard.replies import Input, body, json, page, query
 from gradeq.report.data import Json
@@ -51,10 +51,11 @@ async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
     hub, name = request.app[HUB], request.match_info["run"]
     cluster, status = await hub.run(name)
     index = await hub.indexes.get(name)
-    variants = await index.accuracy.recent()
+    shown, variants = version(status, index.marks), await index.accuracy.recent()
     return index, {
         "index": index,
         "run": status,
+        "version": shown,
         "left": hub.pulse.seconds_left(status),
         "held": bottleneck(cluster.replace(runs=(status,))),
         "variants": variants,

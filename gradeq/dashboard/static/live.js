@@ -3,7 +3,7 @@
 const SILENCE_MS = 12000;
 const main = document.querySelector("main");
 const events = document.body.dataset.events;
-let source, timer, seenVersion, fetching, wanted;
+let source, timer, fetching, wanted;
 
 // Changes only what differs, so that selections, open folds and half-filled forms stay as they are.
 function patch(old, fresh) {
@@ -44,10 +44,11 @@ export async function refresh() {
       const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
       // A run that is gone may be made again, so its page goes on watching.
       if (response.status === 404 && main.dataset.run) fresh.dataset.run = main.dataset.run;
+      else if (!response.ok) return location.reload();
       patch(main, fresh);
     }
   } catch {
-    seenVersion = null;
+    // The next beat tries again.
   } finally {
     fetching = false;
   }
@@ -66,10 +67,8 @@ function beat(event) {
   const { trouble, versions } = JSON.parse(event.data);
   after(SILENCE_MS, lost);
   showTrouble(trouble && `Lost Redis. ${trouble} Trying again…`);
-  if (trouble) return void (seenVersion = null);
-  const version = versions[main.dataset.run] ?? "none";
-  if ("moving" in main.dataset || (main.dataset.run && version !== seenVersion)) refresh();
-  seenVersion = version;
+  const { moving, run, version } = main.dataset;
+  if (!trouble && (moving !== undefined || versions[run] !== version)) refresh();
 }
 
 function after(milliseconds, action) {
@@ -79,7 +78,6 @@ function after(milliseconds, action) {
 
 function lost() {
   source.close();
-  seenVersion = null;
   showTrouble("Lost the dashboard's server. Trying again…");
   after(1000, listen);
 }
