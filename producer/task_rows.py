@@ -65,6 +65,8 @@ def task_from(
     """The task, with no files yet. `guess_text` lets a truth that is no number make a text task."""
     row, metadata = _with_metadata(row)
     question, context, choices = _question(row), row.optional("context"), _choices(row)
+    # Text pasted from a page or a word processor is still the same task.
+    question, context = question.replace("\xa0", " "), context.replace("\xa0", " ")
     stated = _stated_type(row) or ("multiple_choice" if choices else None)
     kind, truth = _type_and_truth(row, truth_column, stated, checks)
     if len(question) + len(context) + len(truth or "") > MAX_TEXT_CHARS:
@@ -94,9 +96,7 @@ def task_from(
 
 def fingerprint(question: str, context: str, choices: Iterable[str], hashes: Iterable[str]) -> str:
     """A stored promise: seeds and comparisons of old runs depend on it never changing."""
-    texts = [
-        unicodedata.normalize("NFC", text).replace("\xa0", " ") for text in (question, context, *choices)
-    ]
+    texts = [unicodedata.normalize("NFC", text) for text in (question, context, *choices)]
     return digest(texts, sorted(hashes))
 
 

@@ -1,7 +1,9 @@
 """Find the encoding that a text file was saved in."""
 
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -18,9 +20,17 @@ def encoding_of(path: Path) -> str:
         if not (wide := b"\0" in sample):
             # Only lines beyond ASCII tell encodings apart, and the first of them may come late.
             stream.seek(0)
-            sample = b"".join(islice((line for line in stream if not line.isascii()), 200))
+            sample = b"".join(islice((line for line in _lines(stream) if not line.isascii()), 200))
     for candidates in (None,) if wide else _LIKELIEST:
         mess = 100 if candidates == ["utf_8"] else 0.2
         if (found := from_bytes(sample, cp_isolation=candidates, threshold=mess).best()) is not None:
             return "utf_8_sig" if found.encoding == "utf_8" else found.encoding
     raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 or as xlsx.")
+
+
+def _lines(stream: BinaryIO) -> Iterator[bytes]:
+    """Long lines are cut, since JSON may be all one line. An ASCII byte always ends a character."""
+    while line := bytearray(stream.readline(2**14)):
+        while line[-1] > 127 and (byte := stream.read(1)):
+            line += byte
+        yield bytes(line)

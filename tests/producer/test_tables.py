@@ -94,6 +94,11 @@ def test_a_number_that_stays_ambiguous_is_refused(write, cells):
         column(write, ";", cells)
 
 
+def test_a_very_long_line_is_still_utf8(write):
+    question = "梨の重さ " * 20_000 + "?"
+    assert read(write("t.csv", f"question,answer\n{question},1\n"))[0][1] == question
+
+
 def test_json_numbers_keep_their_digits(write):
     assert read(write("t.json", '[{"id": 7.0, "question": "q", "answer": 0.20}]')) == [("7", "q", "0.20")]
 

@@ -146,6 +146,12 @@ def test_an_ambiguous_base_name_needs_its_folder(write):
     assert b"".join(loaded.read(loaded.tasks[0].files[0])) == b"a\n2\n"
 
 
+def test_exact_copies_of_a_file_are_no_ambiguity(write):
+    write("data/sales.csv", "a\n1\n")
+    write("backup/sales.csv", "a\n1\n")
+    assert load(write("t.json", [task(files="sales.csv")])).tasks[0].files[0].size == 4
+
+
 def test_the_truths_cannot_be_given_as_data_even_under_another_name(write):
     tasks = write("t.json", [task(files="copy.json")])
     write("copy.json", tasks.read_bytes())
