@@ -165,9 +165,8 @@ def main() -> int:
             wall, cpu, peak = measure(folder)
             read, page = ((folder / name).stat().st_size for name in ("episodes.jsonl", "report.html"))
             size = " × ".join(f"{count:,}" for count in SHAPES[shape])
-            print(
-                f"| {size} | {read / 1e6:.0f} MB | {wall:.1f} s | {cpu:.1f} s | {peak:.0f} MB | {page / 1e3:.0f} kB |"
-            )
+            cost = f"{wall:.1f} s | {cpu:.1f} s | {peak:.0f} MB"
+            print(f"| {size} | {read / 1e6:.0f} MB | {cost} | {page / 1e3:.0f} kB |", flush=True)
             missed |= wall > 30 or peak > 1000
     return int(missed)
 

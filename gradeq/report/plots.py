@@ -61,7 +61,7 @@ def _legend(names: Sequence[str], left: int) -> tuple[list[tuple[int, int, str]]
     """Each entry's place, and the height of them all."""
     entries, x, y = [], left, 16
     for name in map(_label, names):
-        width = 38 + _CHARACTER * len(name)
+        width = 50 + _CHARACTER * len(name)
         if x > left and x + width > WIDTH:
             x, y = left, y + 20
         entries.append((x, y, name))

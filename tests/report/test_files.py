@@ -29,7 +29,8 @@ def opening(folder):
         ("E E U", "no accuracy to report. No episode has a grade"),
         (
             "1Q 0Q",
-            "2 of 4 episodes have no grade (queued: 2). Had they all failed or all passed, a would score 25.0% or 75.0%.",
+            "2 of 4 episodes have no grade (queued: 2). "
+            "Had they all failed or all passed, a would score 25.0% or 75.0%.",
         ),
         ("11 00", "a is perfectly stable"),
         ("10 11", "a is unstable on 1 of 2 tasks"),

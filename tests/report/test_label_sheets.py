@@ -100,7 +100,8 @@ def test_no_label_is_lost_between_a_folder_and_the_store(build, cli, tmp_path):
         assert cli("import", path).returncode == 0
         drawn = cli("audit", "stored", "--size", 8).stdout
         assert cli("audit", path, "--size", 8).stdout == drawn
-        assert cli("labels", "export", path).stdout == (sheet := cli("labels", "export", "stored").stdout)
+        sheet = cli("labels", "export", "stored").stdout
+        assert cli("labels", "export", path).stdout == sheet
         cli("labels", "import", path, fill_in(sheet), "--reviewer", "in-folder")
         cli("labels", "import", "stored", fill_in(sheet), "--reviewer", "in-store")
         assert "Corrected by people" in cli("report", "stored").stdout
