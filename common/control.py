@@ -34,7 +34,9 @@ async def cancel(store: Store, name: str) -> int:
 async def retry(store: Store, name: str, *, cancelled: bool = False) -> int:
     """Queue again what failed on our side. Each episode goes on from where it stopped."""
     statuses: tuple[Status, ...] = ("error", "ungraded", "cancelled") if cancelled else ("error", "ungraded")
-    return await _requeue(store, name, statuses)
+    # Where responses were made elsewhere, no agent here can make one that is missing.
+    has_agents = any(variant.model for variant in (await store.run(name)).variants)
+    return await _requeue(store, name, statuses, transcribed_only=not has_agents)
 
 
 async def regrade(store: Store, run: Run) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from gradeq.terminal import counted, dollars, out, print_table, say, warn
 from grading import answers
 from grading.judge import same_family
 from producer.estimate import ASSUMPTION, estimate
+from producer.knowledge import match_tasks
 from producer.plan import LIMITS, amend, plan_run
 from producer.submit import Submission, prepare, submit
 from producer.tasks import TaskSet, load_tasks
@@ -32,9 +34,9 @@ from producer.verification import with_verifier
 
 async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
     async with connect(redis, LONG_PATIENCE) as store:
-        chosen = _load(config)
+        chosen = choose_tasks(config)
         submission = await prepare(store, config.run, chosen, config.name)
-        _check_agents(submission.run)
+        _check_agents(submission.run, config.worker)
         name = submission.run.name
         folder = folder_for(name, out_dir)
         if await _is_complete(store, submission):
@@ -46,6 +48,8 @@ async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
             pools.append("verifier")
         async with local_workers(name, pools, config.worker.replace(hidden=hidden), redis) as crew:
             await check_models(config.worker, submission.run.models.values())
+            submission = await _matched(submission, config.worker)
+            await _rehearse(submission.run, config.worker.replace(hidden=hidden))
             await crew.until_ready(store)
             await _queue(store, submission, chosen)
             return await follow(store, name, folder, crew)
@@ -54,9 +58,9 @@ async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
 async def submit_only(config: Config, redis: str | None) -> int:
     """The keys are the workers', so a wrong one shows when they pause the run."""
     async with connect(redis) as store:
-        chosen = _load(config)
+        chosen = choose_tasks(config)
         submission = await prepare(store, config.run, chosen, config.name)
-        await _queue(store, submission, chosen)
+        await _queue(store, await _matched(submission, config.worker), chosen)
         await warn_of_obstacles(store, submission.run.name)
     out.print(submission.run.name)
     return 0
@@ -109,11 +113,31 @@ async def _require_data(store: Store, name: str, folder: Path) -> None:
             )
 
 
-def _check_agents(planned: Run) -> None:
+def _check_agents(planned: Run, worker: WorkerSettings) -> None:
     from workers.worker import unknown_agent
 
-    if problem := unknown_agent(planned):
+    if problem := unknown_agent(planned, worker):
         raise InputError(f"--agent: {problem}")
+
+
+async def _rehearse(planned: Run, worker: WorkerSettings) -> None:
+    from workers.sandbox import Sandbox
+    from workers.worker import rehearse
+
+    if any(variant.agent in worker.agents or variant.knowledge == "core" for variant in planned.variants):
+        async with Sandbox.start(worker, home().resolve() / "sessions") as sandbox:
+            if problem := await rehearse(sandbox, worker, planned):
+                raise InputError(problem)
+
+
+async def _matched(submission: Submission, worker: WorkerSettings) -> Submission:
+    async with contextlib.aclosing(Endpoints(worker)) as endpoints:
+        planned = await match_tasks(submission.run, submission.tasks, endpoints)
+    if planned.knowledge:
+        used = sum(match.used for match in planned.knowledge.matches.values())
+        tell = say if used else warn
+        tell(f"The knowledge base has an entry for {used:,} of {counted(len(submission.tasks), 'task')}.")
+    return replace(submission, run=planned)
 
 
 async def unserved(store: Store, name: str, *pools: Pool) -> list[Pool]:
@@ -123,9 +147,9 @@ async def unserved(store: Store, name: str, *pools: Pool) -> list[Pool]:
 
 
 def print_plan(config: Config) -> int:
-    tasks = _load(config).tasks
+    tasks = choose_tasks(config).tasks
     planned = plan_run(config.run, tasks, config.name)
-    _check_agents(planned)
+    _check_agents(planned, config.worker)
     episodes = len(tasks) * planned.settings.repeats
     costs = {variant.name: estimate(planned, variant, tasks) for variant in planned.variants}
     out.print(f"Run {planned.name}: {_matrix(planned, len(tasks))}")
@@ -142,7 +166,7 @@ def print_plan(config: Config) -> int:
     return 0
 
 
-def _load(config: Config) -> TaskSet:
+def choose_tasks(config: Config) -> TaskSet:
     chosen = load_tasks(config.run, answers)
     if chosen.skipped:
         names = ", ".join(f"{task.task_id} ({', '.join(task.missing)})" for task in chosen.skipped)

@@ -57,8 +57,7 @@ def _rules(run: Run) -> tuple[object, ...]:
 async def submit_responses(store: Store, run: Run, responses: Responses) -> int:
     """Safe to repeat after an interruption at any point. Returns how many responses were new to the run."""
     await control.resume(store, run)
-    # A response that its harness failed to make has no transcript, and no agent here can make one.
-    await control._requeue(store, run.name, ("error", "ungraded"), transcribed_only=True)
+    await control.retry(store, run.name)
     await store.add_tasks(run.name, responses.tasks())
     added = 0
     for batch in batches(responses.episodes(run), 200):

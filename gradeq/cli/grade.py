@@ -112,7 +112,7 @@ async def tasks(source: Tasks, out: Handout = None, **flags: Any) -> None:
     from producer.handout import write_handout
     from producer.plan import name_from_file
 
-    chosen = launch._load(load_config(None, flags | {"tasks": source}))
+    chosen = launch.choose_tasks(load_config(None, flags | {"tasks": source}))
     folder = out or Path("tasks", name_from_file(source))
     write_handout(chosen, folder)
     terminal.say(
