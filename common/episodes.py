@@ -11,7 +11,9 @@ from common.records import Record, digest
 Role = Literal["programmer", "inspector", "judge", "verifier"]
 Protocol = Literal["blind", "paper"]
 Outcome = Literal["clean", "error_recovered", "nudge_recovered", "failed"]
-StopReason = Literal["answered", "time", "steps", "repairs", "nudges", "length", "context", "filtered"]
+StopReason = Literal[
+    "answered", "time", "steps", "repairs", "nudges", "length", "context", "filtered", "crashed"
+]
 Status = Literal["queued", "running", "grading", "graded", "ungraded", "error", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running", "grading")
 FINISHED: tuple[Status, ...] = ("graded", "ungraded", "error", "cancelled")
@@ -97,6 +99,8 @@ class Step(Record):
     """Tells apart the steps that share a parent."""
     prompt: str = ""
     """The message that this step replies to."""
+    request: str = ""
+    """A hash of what an outside program asked for, by which a restarted one is held to the record."""
     text: str
     """The reply with its code, less the model's reasoning."""
     reasoning: str = ""

@@ -5,8 +5,17 @@ from typing import Any, Literal
 from pydantic import Field
 
 from common.episodes import GradingRules, Protocol, Usage, slug
+from common.knowledge import Entry, Knowledge
 from common.records import FORMAT, Record, derive_seed
-from common.settings import DEFAULT_AGENT, Aggregate, ModelSettings, Nudge, RunSettings, SearchMethod
+from common.settings import (
+    DEFAULT_AGENT,
+    Aggregate,
+    KnowledgeMode,
+    ModelSettings,
+    Nudge,
+    RunSettings,
+    SearchMethod,
+)
 
 
 class ModelSpec(ModelSettings):
@@ -43,6 +52,7 @@ class Variant(Record):
     nudge: Nudge = "off"
     agent: str = DEFAULT_AGENT
     search: Search | None = None
+    knowledge: KnowledgeMode = "off"
 
 
 class SandboxInfo(Record):
@@ -51,6 +61,10 @@ class SandboxInfo(Record):
     confinement: Literal["full", "partial", "none"]
     gaps: tuple[str, ...] = ()
     """What agent code is not kept from doing, in words."""
+
+    @property
+    def package_list(self) -> str:
+        return ", ".join(f"{name} {version}" for name, version in self.packages.items())
 
 
 class Run(Record):
@@ -65,6 +79,9 @@ class Run(Record):
     prompts: dict[str, str] = Field(default_factory=dict)
     error_examples: str = ""
     """The content of the file that the setting names."""
+    knowledge: Knowledge | None = None
+    embedder: ModelSpec | None = None
+    """The model that matches tasks with the knowledge base. No worker calls it."""
     versions: dict[str, str] = Field(default_factory=dict)
     data: dict[str, str] = Field(default_factory=dict)
     """The name of each data file, by its SHA-256."""
@@ -88,6 +105,9 @@ class Run(Record):
 
     def variant(self, variant_slug: str) -> Variant:
         return next(variant for variant in self.variants if slug(variant.name) == variant_slug)
+
+    def entry_for(self, variant: Variant, task_id: str) -> Entry | None:
+        return self.knowledge.entry_for(task_id) if self.knowledge and variant.knowledge != "off" else None
 
     def episode_seed(self, fingerprint: str, repeat: int) -> int:
         return derive_seed(self.settings.seed, fingerprint, repeat)

@@ -13,8 +13,11 @@ from common.tasks import TaskType
 OPENAI_URL = "https://api.openai.com/v1"
 
 DEFAULT_AGENT = "lambda"
+CODING_AGENTS = (DEFAULT_AGENT, "react")
+CHAT_AGENT = "chat"
 
 Nudge = Literal["a", "b", "off"]
+KnowledgeMode = Literal["full", "core", "off"]
 SearchMethod = Literal["beam", "dvts"]
 Aggregate = Literal["mean", "min", "product", "last"]
 """How the scores of a line of steps become one."""
@@ -87,6 +90,13 @@ class RunSettings(Record):
     seed: int = Field(default=0, ge=0, lt=2**63)
     nudge: Annotated[tuple[Nudge, ...], BeforeValidator(_several)] = ()
     agent: Names = ()
+    agent_version: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+
+    knowledge: str | None = None
+    """A folder of described Python files."""
+    knowledge_mode: Annotated[tuple[KnowledgeMode, ...], BeforeValidator(_several)] = ()
+    embedding_model: str | None = None
+    knowledge_threshold: float = Field(default=0.5, ge=-1, lt=1)
 
     search: Annotated[tuple[Literal[SearchMethod, "off"], ...], BeforeValidator(_several)] = ()
     samples: Annotated[tuple[Branches, ...], BeforeValidator(_several)] = ()
@@ -123,6 +133,25 @@ class EndpointSettings(Record):
     headers: dict[str, str] = Field(default_factory=dict)
 
 
+class AgentSettings(Record):
+    """A `[worker.agents.NAME]` table: the program behind `--agent NAME`."""
+
+    command: Annotated[tuple[str, ...], Field(min_length=1)]
+    readable: tuple[Path, ...] = ()
+    """What it may read besides the files that its command names."""
+    network: bool = False
+    env: dict[str, str] = Field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
+    """Variables of the worker's that it gets too."""
+    start_seconds: Amount = 30
+
+
+def _own_name(name: str) -> str:
+    if name in (*CODING_AGENTS, CHAT_AGENT):
+        raise ValueError("a built-in agent has this name")
+    return name
+
+
 class SandboxSettings(Record):
     sandbox: Literal["confined", "none"] = "confined"
     python: Path | None = None
@@ -137,6 +166,7 @@ class WorkerSettings(SandboxSettings):
 
     concurrency: Count = 128
     endpoints: tuple[EndpointSettings, ...] = ()
+    agents: dict[Annotated[str, AfterValidator(_own_name)], AgentSettings] = Field(default_factory=dict)
     any_packages: bool = False
     """Take runs that began with other versions of the sandbox's packages."""
     drain_seconds: float = Field(default=30, ge=0)

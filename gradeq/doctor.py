@@ -12,6 +12,7 @@ from gradeq.connect import connect, home, redis_url
 from gradeq.serve import confinement_warning
 from producer.models import resolve_models
 from workers.sandbox import Sandbox
+from workers.worker import try_agent
 
 
 class Finding(NamedTuple):
@@ -51,7 +52,8 @@ async def _sandbox(config: Config) -> list[Finding]:
         sandbox.session({}, 0) as session,
     ):
         cell = await session.run("import pandas", 60)
-    packages = ", ".join(f"{name} {version}" for name, version in sandbox.info.packages.items())
+        agents = [await _agent(sandbox, config, name) for name in config.worker.agents]
+    packages = sandbox.info.package_list
     findings = [
         Finding("ok", "Sandbox", f"Python {sandbox.info.python} with {packages or 'no analysis library'}.")
     ]
@@ -63,7 +65,16 @@ async def _sandbox(config: Config) -> list[Finding]:
     return [
         *findings,
         Finding("warning" if warning else "ok", "Sandbox", warning or "agent code is fully confined."),
+        *agents,
     ]
+
+
+async def _agent(sandbox: Sandbox, config: Config, name: str) -> Finding:
+    try:
+        await try_agent(sandbox, config.worker, name)
+    except GradeqError as error:
+        return Finding("failed", f"Agent {name}", str(error))
+    return Finding("ok", f"Agent {name}", "it starts, and says that it is ready.")
 
 
 async def _models(config: Config) -> list[Finding]:

@@ -26,6 +26,8 @@ async def serve(pool: Pool, settings: WorkerSettings, redis: str | None, only: s
         endpoints = Endpoints(settings)
         stack.push_async_callback(endpoints.aclose)
         handler = await _handler(pool, settings, store, ModelClient(store, endpoints, settings), stack)
+        if only is None:
+            await _try_agents(handler)
         worker = PoolWorker(store, handler, settings, only)
         _stop_on_signals(worker, settings, with_stdin=only is not None)
         if only is None:
@@ -54,6 +56,16 @@ async def _handler(
         warn(warning)
     handler = AgentHandler if pool == "agent" else VerifierHandler
     return handler(store, models, sandbox, FileCache(store.connection, folder / "files"), settings)
+
+
+async def _try_agents(handler: Handler) -> None:
+    """A command that starts a worker tries the agents of its own run itself."""
+    if handler.pool == "agent":
+        from workers.worker import AgentHandler, try_agent
+
+        assert isinstance(handler, AgentHandler)
+        for name in handler.settings.agents:
+            await try_agent(handler.sandbox, handler.settings, name)
 
 
 def confinement_warning(info: SandboxInfo) -> str | None:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from common.episodes import Usage, total_usage
 from common.runs import ModelSpec, Run, Variant
+from common.settings import CHAT_AGENT
 from common.tasks import Task
 
 CALLS = 3
 VERIFIER_CALLS = 3
 COMPLETION_TOKENS = 400
 ASSUMPTION = (
-    f"{CALLS} calls an episode of {COMPLETION_TOKENS} tokens each, the judge on every second episode, "
-    f"and {VERIFIER_CALLS} calls a step for a verifier. "
+    f"{CALLS} calls an episode (1 for the chat agent) of {COMPLETION_TOKENS} tokens each, "
+    f"the judge on every second episode, and {VERIFIER_CALLS} calls a step for a verifier. "
     "A reasoning model can cost several times more"
 )
 _FIXED_PROMPT_TOKENS = 200
@@ -24,9 +25,10 @@ def estimate(run: Run, variant: Variant, tasks: Sequence[Task]) -> Usage:
     opening = sum(map(_opening_tokens, tasks)) * run.settings.repeats
     episodes = len(tasks) * run.settings.repeats
     # Each call sends the conversation so far, which grows by a reply and an output of about its size.
-    growth = episodes * COMPLETION_TOKENS * CALLS * (CALLS - 1)
+    calls = 1 if variant.agent == CHAT_AGENT else CALLS
+    growth = episodes * COMPLETION_TOKENS * calls * (calls - 1)
     branches = variant.search.samples if variant.search else 1
-    steps, prompt = episodes * CALLS * branches, (opening * CALLS + growth) * branches
+    steps, prompt = episodes * calls * branches, (opening * calls + growth) * branches
     agent = _usage(run.models[variant.model or ""], steps, prompt, COMPLETION_TOKENS)
     judge = _usage(
         run.models[run.settings.judge_model or ""], episodes // 2, episodes * COMPLETION_TOKENS, 20

@@ -14,11 +14,12 @@ from common.errors import InputError
 from common.prompts import load_prompts
 from common.records import derive_seed, digest
 from common.runs import Run
-from common.settings import DEFAULT_AGENT, RunSettings
+from common.settings import CHAT_AGENT, CODING_AGENTS, DEFAULT_AGENT, RunSettings
 from common.store import check_run_name
 from common.tasks import Task
+from producer.knowledge import knowledge_changes, knowledge_meaning, read_knowledge, with_modes
 from producer.models import check_priced, resolve_models
-from producer.variants import DIMENSIONS, more_variants, plan_variants
+from producer.variants import DIMENSIONS, plan_variants
 from producer.verification import read_error_examples, verifier_changes
 
 MAX_EPISODES = 5_000_000
@@ -35,10 +36,11 @@ _MEANING = (
     "max_steps",
     "max_repairs",
     "max_nudges",
+    "agent_version",
 )
 """The settings without which a stored episode would mean something else."""
 LIMITS = ("rpm", "tpm", "max_cost", "max_tokens_total")
-_KEPT_UNLESS_GIVEN = (*LIMITS, "verifier_model", "error_examples", "width")
+_KEPT_UNLESS_GIVEN = (*LIMITS, "verifier_model", "error_examples", "width", "knowledge", "embedding_model")
 
 
 def versions() -> dict[str, str]:
@@ -52,7 +54,8 @@ def plan_run(
 ) -> Run:
     """The run that the settings ask for. `stored`, the run of that name so far, lends it its judge."""
     settings = _with_defaults(settings, stored)
-    variants = plan_variants(settings)
+    cells = itertools.product(plan_variants(settings), settings.knowledge_mode)
+    variants = with_modes((), [variant.replace(knowledge=mode) for variant, mode in cells])
     if len(variants) > MAX_VARIANTS or len(tasks) * len(variants) * settings.repeats > MAX_EPISODES:
         raise InputError(
             f"A run can have {MAX_VARIANTS} variants and {MAX_EPISODES:,} episodes. Split this one."
@@ -66,6 +69,8 @@ def plan_run(
         models=resolve_models(settings, aliases),
         prompts=load_prompts(Path(settings.prompts) if settings.prompts else None),
         error_examples=read_error_examples(settings.error_examples),
+        knowledge=read_knowledge(settings),
+        embedder=resolve_models(settings, [settings.embedding_model]).get(settings.embedding_model or ""),
         versions=versions(),
         data={file.sha256: file.name for task in tasks for file in task.files},
     )
@@ -84,14 +89,29 @@ def _with_defaults(settings: RunSettings, stored: Run | None) -> RunSettings:
     verified = settings.verifier_model or (stored and stored.settings.verifier_model)
     if not verified and (set(settings.search) - {"off"} or settings.error_examples):
         raise InputError("--search and --error-examples need a verifier. Name one with --verifier-model.")
+    _check_agents_and_knowledge(settings)
     return settings.replace(
         model=models,
+        knowledge=settings.knowledge and str(Path(settings.knowledge).expanduser().absolute()),
+        knowledge_mode=tuple(dict.fromkeys(settings.knowledge_mode))
+        or ("full" if settings.knowledge else "off",),
         nudge=nudge,
         agent=tuple(dict.fromkeys(settings.agent)) or (DEFAULT_AGENT,),
         search=tuple(dict.fromkeys(settings.search)) or ("off",),
         judge_model=judge or models[0],
         error_examples=settings.error_examples and str(Path(settings.error_examples).expanduser().absolute()),
     )
+
+
+def _check_agents_and_knowledge(settings: RunSettings) -> None:
+    if set(settings.search) - {"off"} and set(settings.agent) - set(CODING_AGENTS):
+        raise InputError(f"--search can branch only the agents {' and '.join(CODING_AGENTS)}. Use --repeats.")
+    if set(settings.knowledge_mode) - {"off"} and not settings.knowledge:
+        raise InputError("--knowledge-mode needs a knowledge base. Name its folder with --knowledge.")
+    if settings.knowledge and not settings.embedding_model:
+        raise InputError("--knowledge matches by embeddings. Name a model for them with --embedding-model.")
+    if "core" in settings.knowledge_mode and CHAT_AGENT in settings.agent:
+        raise InputError("The chat agent has no session for core mode's definitions. Use full mode.")
 
 
 def _default_name(run: Run, tasks: Sequence[Task]) -> str:
@@ -108,6 +128,7 @@ def _default_name(run: Run, tasks: Sequence[Task]) -> str:
         run.prompts if run.settings.prompts else None,
         [(task.id, task.fingerprint, task.truth, task.rtol) for task in tasks],
         *([settings.verifier_model, run.error_examples] if steers else []),
+        *([knowledge_meaning(run)] if run.knowledge else []),
     )
     return f"{name_from_file(run.settings.tasks or '')}-{identity[:6]}"
 
@@ -130,6 +151,8 @@ def grow(stored: Run, wanted: Run) -> Run:
     old, new = stored.settings, wanted.settings
     settings = new.replace(
         **{name: tuple(dict.fromkeys(getattr(old, name) + getattr(new, name))) for name in DIMENSIONS},
+        knowledge_mode=tuple(dict.fromkeys((old.knowledge_mode or ("off",)) + new.knowledge_mode)),
+        knowledge_threshold=(old if stored.knowledge else new).knowledge_threshold,
         models=old.models | new.models,
         repeats=max(old.repeats, new.repeats),
         prompts=old.prompts,
@@ -138,7 +161,9 @@ def grow(stored: Run, wanted: Run) -> Run:
     )
     run = stored.replace(
         settings=settings,
-        variants=more_variants(stored.variants, wanted.variants),
+        variants=with_modes(stored.variants, wanted.variants),
+        knowledge=stored.knowledge or wanted.knowledge,
+        embedder=wanted.embedder if wanted.knowledge else stored.embedder,
         prompts=wanted.prompts | stored.prompts,
         error_examples=wanted.error_examples or stored.error_examples,
         models=stored.models | wanted.models,
@@ -174,6 +199,7 @@ def _changes(stored: Run, wanted: Run) -> Iterator[str]:
         if (old := stored.models[alias].meaning()) != (new := wanted.models[alias].meaning()):
             yield f"model {alias} was {old}, not {new}"
     yield from verifier_changes(stored, wanted)
+    yield from knowledge_changes(stored, wanted)
     if wanted.settings.prompts or stored.settings.prompts:
         for name in stored.prompts.keys() & wanted.prompts.keys():
             if stored.prompts[name] != wanted.prompts[name]:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from common.episodes import Step, StepKind, StopReason
-from common.replies import Message
+from common.replies import Message, code_of
 from workers.trace import Stop, Trace
 
 InnerLoop = Callable[[Trace, StepKind, str], Awaitable[None]]
@@ -14,7 +14,7 @@ async def solve(trace: Trace, inner_loop: InnerLoop) -> StopReason:
     mode = trace.variant.nudge
     nudges = 0 if mode == "off" else trace.job.run.settings.max_nudges
     try:
-        await inner_loop(trace, "task", trace.prompt("task"))
+        await inner_loop(trace, "task", trace.opening())
         while not trace.reading().settled:
             if nudges == 0:
                 return "length" if trace.steps[-1].finish_reason == "length" else "nudges"
@@ -35,7 +35,7 @@ async def program_and_inspect(trace: Trace, kind: StepKind, instruction: str) ->
         if repairs == 0:
             raise Stop("repairs")
         repairs -= 1
-        request = trace.prompt("inspector", code=step.code, error=step.error)
+        request = trace.prompt("inspector", code=code_of(step.text), error=step.error)
         advice = await trace.ask("advice", [{"role": "user", "content": request}])
         kind, instruction = (
             "repair",
@@ -48,9 +48,9 @@ def result_prompt(trace: Trace, step: Step) -> str:
     return trace.prompt("result", output=output, stderr=step.stderr.rstrip(), figures=len(step.figures))
 
 
-def conversation(trace: Trace, system: str, instruction: str) -> list[Message]:
+def conversation(trace: Trace, system: str | None, instruction: str) -> list[Message]:
     """The programmer's side of the episode so far. Its reasoning is never sent back."""
-    messages = [{"role": "system", "content": trace.prompt(system)}]
+    messages = [{"role": "system", "content": trace.prompt(system)}] if system else []
     for step in trace.steps:
         if step.kind != "advice":
             messages.append({"role": "user", "content": step.prompt})

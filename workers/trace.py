@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from common.episodes import Role, Step, StepKind, StopReason
 from common.jobs import Job
@@ -11,10 +13,11 @@ from common.model.failures import CallFailed
 from common.prompts import render
 from common.records import derive_seed
 from common.replies import Message, code_of
-from common.runs import Variant
+from common.runs import Run, Variant
 from common.tasks import Brief
 from grading.protocol import Reading, read_turn
-from workers.replay import replay
+from workers.knowledge import defining_line
+from workers.replay import ReplayDiffers, replay
 from workers.sandbox import Session
 
 _UNNUMBERED = -1
@@ -42,10 +45,13 @@ class Trace:
     packages: str
     models: ModelClient
     session: Session
+    files: Mapping[str, Path] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     """One line, from the task onward. The journal holds the steps of all branches."""
     route: tuple[int, ...] | None = None
     """Under search, the branch to take at each step."""
+    unbooked: float = 0
+    """Seconds that an outside program has used, which go to the next step."""
     _caught_up: int = 0
     """How many of the steps the session reflects. The others run only if their state is needed."""
     _numbering: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -59,6 +65,10 @@ class Trace:
         return render(
             self.job.run.prompts, name, task=self.task, question=question, packages=self.packages, **values
         )
+
+    def opening(self) -> str:
+        """The task, after the knowledge that it was matched with."""
+        return opening(self.job.run, self.variant, self.task, self.packages)
 
     def reading(self) -> Reading:
         """What the protocol's extractor finds in the present turn."""
@@ -80,17 +90,26 @@ class Trace:
         self._caught_up = len(self.steps)
         return self.session
 
-    async def ask(self, kind: StepKind, messages: list[Message]) -> Step:
-        """Get the next reply: the inspector's if it is `advice`, else the programmer's."""
-        settings = self.job.run.settings
-        if len(self.steps) >= settings.max_steps:
+    def require_step(self) -> None:
+        if len(self.steps) >= self.job.run.settings.max_steps:
             raise Stop("steps")
         if self.route is not None and len(self.steps) == len(self.route):
             raise Crossroads
-        if recorded := self._recorded():
-            self.steps.append(recorded)
-        else:
-            await self._record(await self._new_step(kind, messages))
+
+    async def ask(
+        self,
+        kind: StepKind,
+        messages: list[Message],
+        *,
+        with_code: bool = True,
+        request: str = "",
+        seed: int | None = None,
+    ) -> Step:
+        """Get the next reply: the inspector's if it is `advice`, else the programmer's."""
+        self.require_step()
+        if not self._follow_record(request):
+            step = await self._new_step(kind, messages, self.seed if seed is None else seed)
+            await self._record(step.replace(request=request, code=step.code if with_code else None))
         step = self.steps[-1]
         if step.finish_reason == "late":
             raise Stop("time")
@@ -98,15 +117,24 @@ class Trace:
             raise Stop("filtered")
         return step
 
-    async def run(self) -> Step:
-        """Run the code of the last step."""
+    async def note(self, kind: StepKind, text: str, request: str, **fields: str) -> None:
+        """Add a step that no model wrote."""
+        if not self._follow_record(request):
+            parent, _ = self._place()
+            step = Step(index=_UNNUMBERED, kind=kind, parent=parent, text=text, request=request)
+            await self._record(step.replace(**fields))
+
+    async def run(self, code: str | None = None) -> Step:
+        """Run the code of the last step, or `code` as that."""
         step, timeout = self.steps[-1], self.job.run.settings.timeout
-        if step.code is not None and step.output is None:
+        if (code := code or step.code) and step.output is None:
+            code = self._definitions() + code
             with self.job.waiting_for("its code"):
                 left = timeout - self.time
-                cell = await (await self.state()).run(step.code, left)
+                cell = await (await self.state()).run(code, left)
             figures = {f"{hashlib.sha256(png).hexdigest()[:24]}.png": png for png in cell.figures}
             step = self.steps.pop().replace(
+                code=code,
                 output=cell.output,
                 stderr=cell.stderr,
                 error=cell.error,
@@ -122,17 +150,30 @@ class Trace:
         """The next step's parent and branch."""
         return self.steps[-1].index if self.steps else None, self.route[len(self.steps)] if self.route else 0
 
-    def _recorded(self) -> Step | None:
-        place = self._place()
-        return next(
-            (step for step in self.job.journal.steps.values() if (step.parent, step.branch) == place), None
-        )
+    def _definitions(self) -> str:
+        """Core mode's, for the first cell, and after an error, which may have cost the session."""
+        entry = self.job.run.entry_for(self.variant, self.task.id)
+        cells = [step for step in self.steps if step.output is not None]
+        needed = self.variant.knowledge == "core" and (not cells or cells[-1].error)
+        return defining_line(entry) if entry and needed else ""
 
-    async def _new_step(self, kind: StepKind, messages: list[Message]) -> Step:
+    def _follow_record(self, request: str) -> bool:
+        """Take the next step from the journal, if it is there."""
+        place = self._place()
+        for step in self.job.journal.steps.values():
+            if (step.parent, step.branch) == place:
+                if step.request != request:
+                    raise ReplayDiffers(f"The program asked for something else at step {step.index}.")
+                self.steps.append(step)
+                self.unbooked = 0
+                return True
+        return False
+
+    async def _new_step(self, kind: StepKind, messages: list[Message], seed: int) -> Step:
         role: Role = "inspector" if kind == "advice" else "programmer"
         alias = self.variant.inspector if kind == "advice" else self.variant.model
         assert alias, "a variant with no model has no agent job"
-        seed = derive_seed(self.seed, self.route[: len(self.steps) + 1]) if self.route else self.seed
+        seed = derive_seed(seed, self.route[: len(self.steps) + 1]) if self.route else seed
         try:
             reply = await self.models.reply(self.job, role, alias, messages, seed)
         except CallFailed as failure:
@@ -163,7 +204,8 @@ class Trace:
     async def _record(self, step: Step, figures: dict[str, bytes] | None = None) -> None:
         self.steps.append(step)
         reading = self.reading()
-        step = step.replace(candidates=reading.candidates, anchor_score=reading.anchor_score)
+        seconds, self.unbooked = step.time + self.unbooked, 0
+        step = step.replace(candidates=reading.candidates, anchor_score=reading.anchor_score, time=seconds)
         recorded = self.job.journal.steps
         # Branches write in turn, so that a worker's death leaves no gap in the indexes.
         async with self._numbering:
@@ -175,6 +217,13 @@ class Trace:
                 if new:
                     del recorded[step.index]
                 raise
+
+
+def opening(run: Run, variant: Variant, task: Brief, packages: str) -> str:
+    text = render(run.prompts, "task", task=task, question=question_with_choices(task), packages=packages)
+    if entry := run.entry_for(variant, task.id):
+        return f"{render(run.prompts, 'knowledge', entry=entry, mode=variant.knowledge)}\n\n{text}"
+    return text
 
 
 def question_with_choices(task: Brief) -> str:

@@ -1,18 +1,24 @@
 """The agent pool: one job is one episode, from its task to its transcript."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from functools import partial
 
 from common.episodes import Episode, StopReason, split_episode_id
+from common.errors import InputError
 from common.files import FileCache
 from common.jobs import Decline, Job
 from common.model.client import ModelClient
 from common.runs import Run, SandboxInfo
-from common.settings import DEFAULT_AGENT, WorkerSettings
+from common.settings import CHAT_AGENT, DEFAULT_AGENT, WorkerSettings
 from common.status import Pool
 from common.store import Store
 from common.tasks import Brief
 from workers.agent import program_and_inspect, solve
+from workers.chat import just_ask
+from workers.knowledge import faulty_entry
+from workers.outside import pipe
+from workers.outside.agent import solve_outside
 from workers.react import think_and_act
 from workers.replay import ReplayDiffers
 from workers.sandbox import Sandbox, SandboxError
@@ -22,6 +28,7 @@ from workers.trace import Trace
 AGENTS: dict[str, Callable[[Trace], Awaitable[StopReason]]] = {
     DEFAULT_AGENT: partial(solve, inner_loop=program_and_inspect),
     "react": partial(solve, inner_loop=think_and_act),
+    CHAT_AGENT: partial(solve, inner_loop=just_ask),
 }
 
 _CLAIM_AT_ONCE = 4
@@ -29,10 +36,32 @@ SANDBOX_ATTEMPTS = 3
 _CONFINEMENTS = ("none", "partial", "full")
 
 
-def unknown_agent(run: Run) -> str | None:
-    if unknown := [variant.agent for variant in run.variants if variant.agent not in AGENTS]:
-        return f"there is no agent named {unknown[0]!r}. The agents are: {', '.join(AGENTS)}."
+def unknown_agent(run: Run, settings: WorkerSettings) -> str | None:
+    known = [*AGENTS, *settings.agents]
+    if unknown := [variant.agent for variant in run.variants if variant.agent not in known]:
+        return (
+            f"there is no agent named {unknown[0]!r}. The agents are: {', '.join(known)}. "
+            "A [worker.agents.NAME] table in the worker's config file adds one."
+        )
     return None
+
+
+async def try_agent(
+    sandbox: Sandbox, settings: WorkerSettings, name: str, version: str | None = None
+) -> None:
+    """Raises InputError if the program does not get as far as being ready."""
+    async with pipe.start(sandbox, name, settings.agents[name], version):
+        pass
+
+
+async def rehearse(sandbox: Sandbox, settings: WorkerSettings, run: Run) -> str | None:
+    """Try what the user brings to the run, and say what would fail in every episode."""
+    try:
+        for name in sorted({variant.agent for variant in run.variants} - AGENTS.keys()):
+            await try_agent(sandbox, settings, name, run.settings.agent_version)
+        return await faulty_entry(sandbox, run)
+    except (InputError, SandboxError) as error:
+        return str(error)
 
 
 class SandboxedHandler:
@@ -57,7 +86,7 @@ class SandboxedHandler:
 
     async def sandbox_objection(self, run: Run) -> str | None:
         ours = self.sandbox.info
-        theirs = await self.store.agree_on_sandbox(run.name, ours)
+        theirs = run.sandbox or await self.store.agree_on_sandbox(run.name, ours)
         if (differences := _differences(ours, theirs)) and not self.settings.any_packages:
             return (
                 f"its sandbox differs from the run's: {differences}. Use --python, "
@@ -78,8 +107,9 @@ class AgentHandler(SandboxedHandler):
         if any(variant.search for variant in run.variants):
             aliases.append(run.settings.verifier_model)
         return (
-            unknown_agent(run)
+            unknown_agent(run, self.settings)
             or await self.models.objection(run, *aliases)
+            or await rehearse(self.sandbox, self.settings, run)
             or await self.sandbox_objection(run)
         )
 
@@ -105,18 +135,20 @@ class AgentHandler(SandboxedHandler):
         variant, seed = job.run.variant(variant_slug), job.run.episode_seed(task.fingerprint, repeat)
         with job.waiting_for("its data files"):
             files = await self.files.paths(task.files)
-        packages = ", ".join(f"{name} {version}" for name, version in self.sandbox.info.packages.items())
         async with self.sandbox.session(files, seed) as session:
             trace = Trace(
                 job=job,
                 task=task,
                 variant=variant,
                 seed=seed,
-                packages=packages,
+                packages=self.sandbox.info.package_list,
                 models=self.models,
                 session=session,
+                files=files,
             )
-            if variant.search:
+            if variant.agent not in AGENTS:
+                stop_reason = await self._outside(trace)
+            elif variant.search:
                 trace, stop_reason = await search(trace, AGENTS[variant.agent], variant.search)
             else:
                 stop_reason = await AGENTS[variant.agent](trace)
@@ -134,6 +166,18 @@ class AgentHandler(SandboxedHandler):
             usage=job.journal.usage,
             restarts=job.journal.restarts,
         )
+
+    async def _outside(self, trace: Trace) -> StopReason:
+        name, version = trace.variant.agent, trace.job.run.settings.agent_version
+        async with AsyncExitStack() as stack:
+            try:
+                with trace.job.waiting_for("the agent's program to start"):
+                    starting = pipe.start(self.sandbox, name, self.settings.agents[name], version)
+                    program = await stack.enter_async_context(starting)
+            except InputError as error:
+                # It started when this worker took the run, and it has not seen the task.
+                raise SandboxError(str(error)) from None
+            return await solve_outside(trace, program)
 
 
 def _differences(ours: SandboxInfo, theirs: SandboxInfo) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from common.errors import InputError
 from gradeq.cli.options import Out, Redis, RunName, command
 
 
@@ -13,8 +14,12 @@ async def export(
     run: RunName,
     out: Out = None,
     as_: Annotated[
-        Literal["run", "submission"],
-        typer.Option("--as", help="The run folder, or one answer a task for a leaderboard."),
+        Literal["run", "submission", "sft", "prm"],
+        typer.Option(
+            "--as",
+            help="The run folder; one answer a task for a leaderboard; or training data: "
+            "correct trajectories (sft), or the verifier's dialogues (prm).",
+        ),
     ] = "run",
     pick: Annotated[
         Literal["first", "majority", "weighted", "best"],
@@ -25,10 +30,17 @@ async def export(
     ] = False,
     redis: Redis = None,
 ) -> None:
-    """Write a run's folder, or its answers alone, as the run stands now."""
+    """Write a run's folder, its answers alone, or training data, as the run stands now."""
     from gradeq.connect import connect
     from gradeq.export import export_run
 
+    if as_ == "sft" or as_ == "prm":
+        from gradeq.training import export_training
+
+        if anonymous:
+            raise InputError(f"--anonymous is for run folders. Write one, and export that folder --as {as_}.")
+        print(await export_training(run, as_, out, redis))
+        return
     if as_ == "submission":
         from gradeq.submission import export_submission
 
@@ -63,7 +75,6 @@ async def import_(
 
 def prompts(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Write the built-in prompts to a folder, to edit and pass to `--prompts`."""
-    from common.errors import InputError
     from common.prompts import load_prompts
 
     files = {folder / f"{name}.md": text for name, text in load_prompts().items()}

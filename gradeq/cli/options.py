@@ -51,7 +51,8 @@ MATRIX = _group(
     "Matrix",
     repeats=(int, "N", "Episodes for each task and variant. Default: 1."),
     seed=(int, "S", "The run's seed. Default: 0."),
-    agent=(list[str], "NAME", "The agent: lambda (the default) or react. Repeatable."),
+    agent=(list[str], "NAME", "lambda (the default), react, chat, or one of your own. Repeatable."),
+    agent_version=(str, "V", "The version of your agent. Another version is another run."),
     nudge=(list[str], "a|b|off", "Nudge with the question (a), without it (b), or never. Repeatable."),
     timeout=(float, "S", "Seconds for an episode, less waits for limits and retries. Default: 300."),
     count_model_time=(
@@ -60,6 +61,17 @@ MATRIX = _group(
         "Whether the model's time counts. Default: it does.",
     ),
     max_steps=(int, "N", "Model replies for an episode. Default: 20."),
+)
+KNOWLEDGE = _group(
+    "Knowledge",
+    knowledge=(str, "DIR", "A folder of described Python files. Each task gets the nearest, if it is near."),
+    knowledge_mode=(
+        list[str],
+        "full|core|off",
+        "Show its code, define it, or neither. Repeatable. Default: full.",
+    ),
+    embedding_model=(str, "M", "Matches questions with descriptions."),
+    knowledge_threshold=(float, "X", "The cosine similarity that a match must exceed. Default: 0.5."),
 )
 GRADING = _group(
     "Grading",

@@ -19,6 +19,7 @@ _RUN_OPTIONS = (
     options.TASKS,
     options.MATRIX,
     options.ENDPOINT,
+    options.KNOWLEDGE,
     options.GRADING,
     options.VERIFIER,
     options.SEARCH,

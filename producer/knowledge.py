@@ -1,0 +1,161 @@
+"""Read a knowledge base, and match each task with its nearest entry."""
+
+import ast
+import asyncio
+import textwrap
+import tokenize
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from common.errors import InputError
+from common.knowledge import Entry, Knowledge, Match
+from common.model.endpoints import Endpoints
+from common.model.failures import CallFailed
+from common.runs import ModelSpec, Run, Variant
+from common.settings import RunSettings
+from common.store import batches
+from common.tasks import Task
+from producer.variants import more_variants
+
+MAX_ENTRIES = 1000
+MAX_ENTRY_BYTES = 50_000
+EMBEDDED_CHARACTERS = 2000
+_BATCH = 32
+_ATTEMPTS = 4
+
+
+def read_knowledge(settings: RunSettings) -> Knowledge | None:
+    if not settings.knowledge:
+        return None
+    folder = Path(settings.knowledge)
+    files = sorted(file for file in folder.glob("*.py") if not file.name.startswith(("_", ".")))
+    if not 0 < len(files) <= MAX_ENTRIES:
+        raise InputError(f"--knowledge {folder} must be a folder of 1 to {MAX_ENTRIES:,} Python files.")
+    entries = {file.name: _read_entry(file) for file in files}
+    if "core" in settings.knowledge_mode and (bare := [name for name in entries if not entries[name].usage]):
+        raise InputError(
+            f"{folder / bare[0]} has no usage example, which core mode shows in place of the code. "
+            'Put one under `if __name__ == "__main__":`.'
+        )
+    return Knowledge(entries=entries)
+
+
+def _read_entry(file: Path) -> Entry:
+    try:
+        if file.stat().st_size > MAX_ENTRY_BYTES:
+            raise InputError(f"{file} holds over {MAX_ENTRY_BYTES:,} bytes. Split it.")
+        with tokenize.open(file) as stream:
+            code = stream.read()
+        module = ast.parse(code, file.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except (SyntaxError, ValueError) as error:
+        raise InputError(f"{file} is not Python: {error}.") from None
+    if not (description := ast.get_docstring(module)):
+        raise InputError(f"{file} has no description. Begin it with a docstring that says what it is for.")
+    lines, usage = code.split("\n"), ""
+    for example in reversed([statement for statement in module.body if _is_example(statement)]):
+        start, end = example.lineno, example.end_lineno
+        assert isinstance(example, ast.If)
+        body = textwrap.dedent("\n".join(lines[start:end])) or ast.unparse(ast.Module(example.body, []))
+        usage = f"{body}\n{usage}"
+        del lines[start - 1 : end]
+    return Entry(
+        description=description, code=code.strip(), definitions="\n".join(lines), usage=usage.strip()
+    )
+
+
+def _is_example(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
+
+
+def with_modes(stored: Sequence[Variant], wanted: Sequence[Variant]) -> tuple[Variant, ...]:
+    """As `more_variants`, with the knowledge mode in each new name where the modes differ."""
+    variants = more_variants(stored, wanted)
+    if len({variant.knowledge for variant in variants}) == 1:
+        return variants
+    new = variants[len(stored) :]
+    return (*stored, *(each.replace(name=f"{each.name}+knowledge-{each.knowledge}") for each in new))
+
+
+def knowledge_meaning(run: Run) -> dict[str, object]:
+    """What decides the matches, and what the agent is then shown."""
+    if not (run.knowledge and run.embedder):
+        return {}
+    return {
+        "entries": {name: entry.code for name, entry in run.knowledge.entries.items()},
+        "embedding model": run.embedder.meaning(),
+        "threshold": run.settings.knowledge_threshold,
+    }
+
+
+def knowledge_changes(stored: Run, wanted: Run) -> Iterator[str]:
+    old, new = knowledge_meaning(stored), knowledge_meaning(wanted)
+    return (
+        f"the knowledge base had other {part}" if part == "entries" else f"the {part} was {old[part]}"
+        for part in old
+        if new and old[part] != new[part]
+    )
+
+
+async def match_tasks(run: Run, tasks: Sequence[Task], endpoints: Endpoints) -> Run:
+    """The run with a match for each task. Those that it has are never made again."""
+    knowledge = run.knowledge
+    if not (knowledge and run.embedder and (fresh := [t for t in tasks if t.id not in knowledge.matches])):
+        return run
+    names, matches = list(knowledge.entries), dict(knowledge.matches)
+    embedder = _Embedder(endpoints, run.embedder)
+    described = await embedder.embed([entry.description for entry in knowledge.entries.values()])
+    for batch in batches(fresh, 1024):
+        similarities = await embedder.embed([task.question for task in batch]) @ described.T
+        for task, row in zip(batch, similarities, strict=True):
+            best = round(float(row.max()), 4)
+            used = best > run.settings.knowledge_threshold
+            matches[task.id] = Match(nearest=names[row.argmax()], similarity=best, used=used)
+    return run.replace(
+        knowledge=knowledge.replace(matches=matches, tokens=knowledge.tokens + embedder.tokens)
+    )
+
+
+class _Embedder:
+    def __init__(self, endpoints: Endpoints, spec: ModelSpec) -> None:
+        self._endpoints, self._spec = endpoints, spec
+        self._width = 0
+        self.tokens = 0
+
+    async def embed(self, texts: Sequence[str]) -> Any:
+        """One row of length 1 for each text."""
+        import numpy as np
+
+        parts = []
+        for batch in batches((text[:EMBEDDED_CHARACTERS] for text in texts), _BATCH):
+            answer = await self._post(batch)
+            try:
+                rows = sorted(answer["data"], key=lambda row: row.get("index", 0))
+                vectors = np.array([row["embedding"] for row in rows], dtype=float)
+                self._width = self._width or vectors.shape[1]
+                self.tokens += int((answer.get("usage") or {}).get("prompt_tokens") or 0)
+                lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+                valid = vectors.shape == (len(batch), self._width) and (lengths > 0).all()
+            except (LookupError, TypeError, AttributeError, ValueError):
+                valid = False
+            if not valid:
+                raise InputError(
+                    f"{self._spec.id} at {self._spec.base_url} did not send one embedding for each text. "
+                    "Check --embedding-model."
+                )
+            parts.append(vectors / lengths)
+        return np.concatenate(parts)
+
+    async def _post(self, texts: list[str], attempt: int = 1) -> Any:
+        body = {"model": self._spec.id, "input": texts, "encoding_format": "float", **self._spec.extra_body}
+        try:
+            return (await self._endpoints.post(self._spec, "/embeddings", body))[0]
+        except CallFailed as failure:
+            if attempt == _ATTEMPTS or failure.kind not in ("rate", "transient", "unreachable"):
+                raise InputError(
+                    f"The knowledge base could not be matched, so nothing was queued. {failure}"
+                ) from None
+            await asyncio.sleep(failure.retry_after or 2**attempt / 4)
+        return await self._post(texts, attempt + 1)

@@ -1,0 +1,30 @@
+"""The chat agent: an endpoint that does its own analysis. It is asked and nudged, and no code runs here."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from common.episodes import StepKind
+from workers.agent import conversation
+from workers.trace import Trace
+
+FILE_BYTES = 20_000
+ALL_FILES_BYTES = 60_000
+
+
+async def just_ask(trace: Trace, kind: StepKind, instruction: str) -> None:
+    if kind == "task":
+        instruction = trace.prompt("chat", opening=instruction, contents=small_files(trace.files))
+    await trace.ask(kind, conversation(trace, None, instruction), with_code=False)
+
+
+def small_files(files: Mapping[str, Path]) -> dict[str, str]:
+    """Whole files only: a number worked out from part of a table would look right and be wrong."""
+    contents, room = {}, ALL_FILES_BYTES
+    for name, path in files.items():
+        size = path.stat().st_size
+        if size <= min(FILE_BYTES, room) and (text := from_bytes(path.read_bytes()).best()):
+            contents[name] = "\n".join(str(text).splitlines())
+            room -= size
+    return contents

@@ -1,0 +1,1 @@
+"""Agents that are programs of the user's. docs/agents.md has the protocol."""
