@@ -10,6 +10,7 @@ from common.records import digest
 from gradeq.report.data import RunData
 from gradeq.report.rows import TaskRow
 from gradeq.report.spreadsheet import unquoted
+from grading.answers import is_number
 from grading.numbers import parse_number
 from producer.problems import Problems, quoted
 from producer.rows import Row
@@ -108,7 +109,8 @@ def _label(row: Row, names: Mapping[str, str], tasks: Mapping[str, TaskRow], bla
 
 def _tolerance(row: Row) -> float:
     """The one that the reviewer was shown, even if the run has been regraded since."""
-    number = parse_number(row.number("rtol"))
+    text = row.number("rtol")
+    number = parse_number(text) if is_number(text) else None
     if number is None or not 0 <= number.value < 1:
         raise row.error(f"`rtol` should be a share such as 0.03, not {quoted(row.text('rtol'))}.")
     return number.value

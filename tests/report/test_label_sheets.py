@@ -73,6 +73,7 @@ def test_labels_keep_their_history_and_can_be_withdrawn(build, cli):
         ("episode,label\n0:a:0,maybe\n", "line 2: `label` should be true or false"),
         ("episode,label\n0:a:0,true\n0:a:0,false\n", "line 3: an earlier row"),
         ("episode,label,label_by\n0:a:0,true,cat\n", "person or model"),
+        ("episode,label,rtol\n0:a:0,true,#DIV/0!\n", "`rtol` should be a share"),
         ("episode,label\n0:a:0,\n", "holds no labels"),
         ("id,answer,correct\n0:a:0,10,true\n", "no `label`"),
     ],
