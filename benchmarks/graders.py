@@ -1,6 +1,8 @@
 """All graders side by side, on model-labelled responses and on the recorded QRData answers, and their speed.
 
 Needs GRADEQ_TEST_DATA. No model is called: the judge of the replay is the scripted stand-in's.
+`blind` has been tuned on every row here, so its figures guard against regressions and overstate how it does on
+new responses.
 """
 
 import asyncio
@@ -51,8 +53,8 @@ class Replay(NamedTuple):
     judge_calls: int
 
 
-def kept_aside(question: str) -> bool:
-    """About a third of the questions. Nobody working on the extractor may read their responses."""
+def once_kept_aside(question: str) -> bool:
+    """A third of the questions, unread until version 1 of `blind` had been measured on them."""
     return int(hashlib.sha256(question.encode()).hexdigest(), 16) % 3 == 0
 
 
@@ -166,9 +168,9 @@ def _transcript(steps: Sequence[Step]) -> Transcript:
 
 async def main(shared: Path) -> None:
     corpus = await grade_corpus(shared)
-    compare("Model-labelled responses: all", corpus)
-    compare("Read while the extractor was written", [c for c in corpus if not kept_aside(c.task.question)])
-    compare("Kept aside", [case for case in corpus if kept_aside(case.task.question)])
+    compare("Model-labelled responses: all (the extractor was tuned on them)", corpus)
+    compare("Tuned on from the start", [c for c in corpus if not once_kept_aside(c.task.question)])
+    compare("Once kept aside, since tuned on", [c for c in corpus if once_kept_aside(c.task.question)])
     blind = await replay(shared, "blind")
     compare("Recorded explanations, before any nudge (read while the extractor was written)", blind.cases)
     report_replay("blind", blind)

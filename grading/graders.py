@@ -14,7 +14,7 @@ from grading.numbers import Number
 from grading.passages import Mention, Passage
 from grading.turns import Turn
 
-VERSIONS = {"last_number": "1", "keyword": "1", "blind": "1", "lenient": "1"}
+VERSIONS = {"last_number": "2", "keyword": "2", "blind": "2", "lenient": "2"}
 """Raise a grader's version with any change that can alter its grades."""
 
 

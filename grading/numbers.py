@@ -91,6 +91,11 @@ _MINUS = re.compile(
     r"|[ ](?:suni[mM]|evitage[nN])\b"  # `is minus 5`, but not `10 minus 5`
     r"(?=\s*$|[ ]?[*:=]|[ ](?:si|saw|fo|yb|tuoba|yletamixorppa)\b))"
 )
+# Accounts bracket a loss. Only a currency sign or a unit outside the brackets tells that from an aside.
+_LOSS = re.compile(
+    rf"(?<![\w)])(?:[$€£]\([\d,.]++\)(?![$^]|\ ?[-+×*/=(\\])|\([$€£]?[\d,.]++\)(?=%|\ [mb]illion)){_UNIT}",
+    re.VERBOSE | re.ASCII,
+)
 
 _PLAIN = re.compile(r"\d*\.?\d+")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:(?:,\d{3})++|(?:,\d\d(?=,))++,\d{3})(?:\.\d+)?")
@@ -163,13 +168,22 @@ def _before(match: re.Match[str]) -> str:
 
 def _signed(match: re.Match[str], before: str, digits: str, face: float, kind: Kind) -> Number:
     start, end = match.span()
-    if minus := _MINUS.match(before):
-        start, face = start - minus.end(), -face
-        digits = digits[1:] if digits[0] == "-" else f"-{digits}"
+    minus, loss = _MINUS.match(before), _loss(match) if "(" in before[:2] else None
+    if minus:
+        start -= minus.end()
+    elif loss:
+        match, (start, end) = loss, loss.span()
+    if minus or loss:
+        digits, face = digits[1:] if digits[0] == "-" else f"-{digits}", -face
     unit = match["unit"] or match["letter"] or ""
     if unit and (unit := unit.lower()) not in SCALES:
         unit = _UNITS.get(unit, "%")
     return Number(start, end, digits, face, kind, unit)
+
+
+def _loss(match: re.Match[str]) -> re.Match[str] | None:
+    start = match.start()
+    return _LOSS.match(match.string, start - 2) or _LOSS.match(match.string, start - 1)
 
 
 def _spelling(match: re.Match[str]) -> tuple[str, Kind] | None:

@@ -1,9 +1,11 @@
 """From ranked values to an answer, a hedge or neither, and whether to be confident of it."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from grading.blind import cues, hedges
+from grading.blind.evidence import in_unit
 from grading.blind.extraction import Extraction
 from grading.blind.layout import Layout
 from grading.blind.question import Question
@@ -54,10 +56,18 @@ def _qualified(found: Extraction, layout: Layout, best: Candidate, others: Seque
     later = (c for c in others if c.number.start > best.number.start and c.site.before.endswith(" be"))
     if any(hedges.tentative(layout, candidate.number.start) for candidate in later):
         return found.unsure("others are left open")
-    if layout.question.signed and best.number.face > 0 and _falls(best.site, layout.question):
+    if (
+        found.choice
+        and (number := found.choice.number)
+        and number.face > 0
+        and _falls(best.site, layout.question)
+    ):
         if twin := next((c.number for c in others if c.number.face == -best.number.face), None):
             return found._replace(choice=layout.passage.mention(twin))
-        return found.unsure("its sign is given only in words")
+        negated = number._replace(digits=f"-{number.digits}", face=-number.face)
+        return found._replace(choice=layout.passage.mention(negated)).unsure(
+            "its sign is given only in words"
+        )
     return doubted(found, layout)
 
 
@@ -90,10 +100,13 @@ def _hedge(
 def _fullest(best: Site, sites: Sequence[Site], question: Question) -> Number:
     """Which spelling to record where a reply has several.
 
-    The one to the places asked for, or nearest to them. Else, of `0.25 (25%)`, the percentage, which fits a
-    truth in either form.
+    The one in the unit asked for, then the one to the places asked for, or nearest to them. Else, of
+    `0.25 (25%)`, the percentage, which fits a truth in either form.
     """
     number, places = best.number, question.places
+    if not in_unit(best, question):
+        converted = (site.number for site in reversed(sites) if in_unit(site, question))
+        number = next((other for other in converted if restates(other, number)), number)
     # "About 20" paraphrases a 19.5 given anywhere. Any other spelling is the reply's own final rounding.
     within_reach = (
         site for site in sites if site.sentence == best.sentence or (places and not number.decimals)
@@ -110,6 +123,9 @@ def _fullest(best: Site, sites: Sequence[Site], question: Question) -> Number:
 def _falls(site: Site, question: Question) -> bool:
     """Whether words say that the number is a fall, although the question did not ask how large a fall."""
     reach = {"by": 8, "of": 2}.get(site.before.rpartition(" ")[2], 0)
-    words = " ".join(site.before.split()[-reach:] if reach else site.after.split()[:2])
-    fall = cues.FALLS.search(words)
-    return fall is not None and not any(stem.startswith(fall[0][:4]) for stem in question.stems)
+    phrase = re.split(r"[,;:(]", site.after)[0]
+    words = " ".join(site.before.split()[-reach:] if reach else phrase.split()[:2])
+    fall = cues.NEGATIVE.search(site.before)
+    if fall is None and question.signed and not cues.RISES.search(words):
+        fall = cues.FALLS.search(words)
+    return fall is not None and not any(stem.startswith(fall[0][:4].rstrip("s")) for stem in question.stems)

@@ -40,14 +40,23 @@ LABELS = phrases(
 ALTERNATIVE = phrases(
     """naive, naïve, unadjusted, raw, crude, uncorrected, without, alternative(?:ly)?, instead, similar,
     for (?:comparison|reference|context), by (?:contrast|comparison), robustness, sensitivity, cross-check,
-    sanity, initial(?:ly)?, earlier, previous(?:ly)?, originally, at first, whereas, assuming"""
+    sanity, initial(?:ly)?, earlier, previous(?:ly)?, originally, at first, whereas, assum(?:es|ing)"""
 )
 CHOOSES = phrases(
     """(?:i|we)(?:'ll| will| would|'d)? (?:go with|report|choose|prefer),
     (?:best|preferred|final|main) estimate"""
 )
 ROUNDS = phrases("round(?:s|ed|ing), nearest, decimal places?")
-FALLS = phrases(r"decreas, reduc, lower, declin, drop, f[ae]ll, shorten, fewer, less\b", after="")
+FALLS = phrases(
+    r"decreas, reduc, lower, declin, drop, f[ae]ll, shorten, fewer, less\b, cut, shr[aiu]nk", after=""
+)
+RISES = phrases("increas, rais, ris[ei], rose, gr[eo]w, gain, higher, improv, boost", after="")
+NEGATIVE = phrases(
+    r"""negative (?:\w+ ){1,2}of, (?<=net )loss (?:of|was|is),
+    negative\b.{0,20} magnitude (?:of|is)""",
+    after="$",
+)
+CIRCUMSTANCE = phrases("when, given that, because, since")
 END_OF_INTERVAL = re.compile(r"\b(lower|upper)(?: (?:\w+ )?(?:bound|limit|end)|\W*$)")
 
 # The words just after a number.
@@ -67,7 +76,7 @@ CONCLUDES = phrases(
 )
 ASIDE = phrases(
     r"""next(?=,), for (?:example|instance), e\.g, note, suppose, would you, do you, let me know,
-    consider, try, if you(?:'d)? (?:like|want), you (?:can|could|may|might|should),
+    consider, try, check(?=:), to (?:verify|check), if you(?:'d)? (?:like|want), you (?:can|could|may|might|should),
     (?:we|i) (?:can|could) also""",
     before=r"\W*",
 )
@@ -103,6 +112,14 @@ REFUSES = phrases(
     before=r"\b(?=[cunidap][aonmsrl])",
     after="",
 )
+LACKS = phrases(
+    r"""no (?:information|estimate|way to), not (?:shown|stated|listed|able),
+    (?:does not|doesn't) (?:include|show), (?:is|are) missing(?= from|,\ so), (?:is|are|remains?) unknown,
+    would need, once you have, (?:do not|don't) have, can(?:not|'t) see,
+    let's assume, hypothetical, something like""",
+    before=r"\b(?=[ndiarwoclhs][osreuanye])",
+)
+GOES_ON = phrases(r"(?:now|next|then),? (?:i|we)(?:'ll| will| need), let(?: me|'s) (?!know)\w+")
 
 # Around an option.
 DENIED_BEFORE = phrases(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from grading.blind import cues
 from grading.blind.layout import Layout
-from grading.blind.question import ESTIMATES, SIDE_STATISTICS, Question, statistics, stems
+from grading.blind.question import ESTIMATES, SIDE_STATISTICS, YEAR, Question, statistics, stems
 from grading.blind.sites import Site
 
 Evidence = tuple[float, str]
@@ -36,14 +36,13 @@ def is_value(site: Site, question: Question) -> bool:
     if number.kind == "word":
         stated = site.stated and not after.startswith("of")
         return alone or stated or number.face > 1 or _counts(site, question)
-    if number.kind != "integer" or number.unit:
+    if number.kind != "integer" or number.unit or _labelled(site, question):
         return True
     if site.opens and not before.strip("#[(-") and after[:1] in ".)]:" and len(after) > 2:
         return False
     if 1800 <= number.face <= 2100 and number.end - number.start == 4:
-        return (
-            alone or (site.stated and after[:1] != ":") or question.form == "year" or _counts(site, question)
-        )
+        stated = site.stated and after[:1] != ":" and number.digits not in question.years
+        return alone or stated or question.form == "year" or _counts(site, question)
     return not cues.LABELS.search(before[-14:])
 
 
@@ -59,6 +58,8 @@ def read_sentence(layout: Layout, bounds: tuple[int, int]) -> Sentence:
         evidence.append((-3.5, "written before the last output"))
     elif end <= layout.last_step:
         evidence.append((-2.5, "the work goes on after it"))
+    if (wanted := layout.question.years) and (years := YEAR.findall(text)) and wanted.isdisjoint(years):
+        evidence.append((-2.5, "of a year that was not asked about"))
     if _ROW.search(text):
         evidence.append((-3, "in a printed table"))
     line = max(layout.lowered.rfind("\n", max(0, start - 1000), start), start - 1000, 0)
@@ -71,7 +72,7 @@ def weigh(site: Site, sentence: Sentence, layout: Layout, end: str | None) -> li
     """`end` says which end of a written interval the number is, if any."""
     question = layout.question
     evidence = [*sentence.evidence, *_setting(site, sentence, layout), *_role(site), *_neighbours(site)]
-    evidence += [*_name(site, question), *_form(site, question)]
+    evidence += [*_name(site, question), *_form(site, question), *_kind(site, question)]
     if named := cues.END_OF_INTERVAL.search(site.before):
         end = end or named[1]
     if end:
@@ -88,6 +89,10 @@ def fit(site: Site, question: Question) -> int:
     return len(question.stems.intersection(stems(before) + stems(re.split(r"[,;(]|\band\b", site.after)[0])))
 
 
+def in_unit(site: Site, question: Question) -> bool:
+    return question.unit is not None and f"{site.number.unit}{site.after}".startswith(question.unit)
+
+
 def _counts(site: Site, question: Question) -> bool:
     """Whether the number counts the things that a "how many" asks about: `58 customers`, `58 of the`."""
     if question.form != "count" or site.number.unit or cues.DESCRIBES.search(site.before[-16:]):
@@ -98,6 +103,11 @@ def _counts(site: Site, question: Question) -> bool:
         or site.after in ("of", "of the", "out of")
         or bool(question.target.intersection(stems(site.after)[:1]))
     )
+
+
+def _labelled(site: Site, question: Question) -> bool:
+    """Whether it is the 3 of "in week 3", and not of the heading "Week 3:"."""
+    return site.before.rpartition(" ")[2] == question.label and not site.after.startswith(":")
 
 
 def _setting(site: Site, sentence: Sentence, layout: Layout) -> Iterator[Evidence]:
@@ -136,7 +146,9 @@ def _role(site: Site) -> Iterator[Evidence]:
 def _neighbours(site: Site) -> Iterator[Evidence]:
     list_goes_on = site.after in (",", "and") and not site.closes and site.number.kind == "integer"
     if list_goes_on or (site.before in (",", "and", ", and") and not site.opens):
-        yield -2, "one of a list"
+        yield -3, "one of a list"
+    if not site.opens and cues.CIRCUMSTANCE.search(site.before.rpartition(",")[2]):
+        yield -2, "a circumstance of the result"
     if site.in_subject:
         yield -3.5, "part of the subject"
     if cues.CHOOSES.search(site.before):
@@ -166,10 +178,11 @@ def _name(site: Site, question: Question) -> Iterator[Evidence]:
     elif name in SIDE_STATISTICS and (question.statistics or name not in question.mentioned):
         yield -3, f"a {name}, which was not asked for"
     elif name in ESTIMATES and question.statistics and question.statistics.isdisjoint(named):
-        yield -1.5, f"the {name}, which was not asked for"
+        yield -2, f"the {name}, which was not asked for"
     elif hits := len(question.target.intersection((words := stems(clause)) + stems(noun))):
-        has_head = not question.head.isdisjoint(words)
-        yield min(1.5, 0.25 + hits / 2) + 1.5 * has_head, "named as in the question"
+        yield min(1.5, 0.25 + hits / 2), "in the question's words"
+        if not question.head.isdisjoint(words):
+            yield 2, "named as in the question"
 
 
 def _form(site: Site, question: Question) -> Iterator[Evidence]:
@@ -184,12 +197,24 @@ def _form(site: Site, question: Question) -> Iterator[Evidence]:
             yield (1.5 if question.places else 0.5), "to the places asked for"
         elif whole:
             yield -1.5, "whole, where places were asked for"
+
+
+def _kind(site: Site, question: Question) -> Iterator[Evidence]:
+    """Whether it is the sort of thing that was asked for."""
+    number = site.number
+    whole = number.kind in ("integer", "word") and not number.unit
     if _counts(site, question):
-        yield 1.5, "counts what was asked about"
+        yield 2.5, "counts what was asked about"
+    if in_unit(site, question):
+        yield 1.5, "in the unit asked for"
+    if _labelled(site, question):
+        yield 5, f"a {question.label}, as asked"
     if question.form == "count" and not whole:
         yield (-2 if number.percent else -1), "not whole, where a count was asked for"
     if question.form == "year" and whole and 1000 <= number.face <= 2100:
         yield 5, "a year, as asked"
+    elif question.form == "year" and not whole:
+        yield -2, "not whole, where a year was asked for"
     if question.form == "share":
         if number.percent or 0 < abs(number.face) < 1:
             yield 0.5, "a share, as asked"

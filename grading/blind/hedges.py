@@ -1,5 +1,6 @@
 """Doubt, refusal, and answers offered side by side."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -73,6 +74,8 @@ def _offers_several(run: Sequence[Site], layout: Layout) -> bool:
         return False
     if tentative(layout, first.number.start):
         return True
+    if len(run) == 2 and last.after.startswith(("basis point", "bp")):
+        return not any(math.isclose(first.number.face * scale, last.number.face) for scale in (100, 1e4))
     if len(run) == 2 and re.search(r"[,(] ?or$", last.before):
         if first.before == ":" and not first.opens:
             return False

@@ -28,7 +28,7 @@ _ASIDE = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_NEW_QUESTION = re.compile(r"\n[ *#]*+(?:question|problem|q)\**:([^\n]*+)")
+_NEW_QUESTION = re.compile(r"\n[ *#]*+(?:question|problem|q|human|user)\**:([^\n]*+)")
 _OUTPUT = re.compile(
     r"\n[ *#]*+(?:(?:output|observation|out\[\d+\]|execution results?)\**:\**|<information>)"
 )
@@ -42,6 +42,7 @@ _BREAK = re.compile(
 _OPEN_ENDED = (":", "=", " is", " be", "$$", "\\[")
 _OWN_LINE = re.compile(rf"{_ITEM}|[|#]|[a-z ]{{1,30}}+:")
 _CONTINUES = ("=", "≈", "&", "\\approx", "\\]", "or ")
+_DANGLING = re.compile(r" (?:is|the|of|and|to|by|=)$")
 _LIST_ITEM = re.compile(_ITEM + r"|\|")
 
 
@@ -101,6 +102,8 @@ class Layout:
         """Whether a long reply breaks off in a word or a sum. Responses made elsewhere do not say."""
         body = self.lowered.rstrip(" ")
         last = body[body.rfind("\n") + 1 :]
+        if _DANGLING.search(last[-8:]) and self.speaks(len(body) - 1):
+            return True
         if (
             len(body) < (200 if self.last_step else 400)
             or self.end < len(self.text)
@@ -110,8 +113,8 @@ class Layout:
         in_words = last[-1:].isalpha() and not re.search(r"\d", last[-24:])
         return (
             in_words
-            or last.count("\\[") > last.count("\\]")
-            or bool(re.search(r"(?:[=+×/(,]|\d,\d\d?)$", last[-8:]))
+            or last.count("\\[") + last.count("\\(") > last.count("\\]") + last.count("\\)")
+            or bool(re.search(r"(?:[=+×/(,]|\d,\d\d?|[+×] \$?[\d.,]+)$", last[-16:]))
         )
 
     def _split_from(self, position: int) -> None:
@@ -157,6 +160,6 @@ def _own_end(question: str, padded: str) -> int:
     """A model prompted with examples may go on to ask itself another question, and answer that."""
     first_digit = re.search(r"\d", padded)
     for match in _NEW_QUESTION.finditer(padded, first_digit.end() if first_digit else len(padded)):
-        if len(match[1].split()) > 3 and overlap(match[1], question) < 0.6:
+        if len(match[1].split()) > 2 and overlap(match[1], question) < 0.6:
             return match.start() - 1
     return len(padded) - 1

@@ -32,6 +32,7 @@ _NOT_OWN = re.compile(
     r"|example"
     r"|can't|cannot|not)\W{1,3}|for example\W+the |whether the )\Z"
 )
+_IF = re.compile(r"\bif\b(?:[^.\n]|\.\d)*\Z")
 _ABOUT_FORM = re.compile(r"(?:rounded|expressed|given|reported|based|in|shown|computed|calculated)\b[^:=]*\Z")
 
 
@@ -83,7 +84,8 @@ def _announced(layout: Layout) -> list[Marker]:
     for match in deque(_ANNOUNCED.finditer(text), MAX_MARKERS):
         lead = text[max(0, match.start() - 24) : match.start()]
         start, end = match.end(), min(layout.sentence(match.end())[1], match.end() + MAX_LENGTH)
-        if not (_NOT_OWN.search(lead) or _ABOUT_FORM.match(text, start, end)):
+        supposed = "would" in match[0] and _IF.search(text, max(0, match.start() - 120), match.start())
+        if not (supposed or _NOT_OWN.search(lead) or _ABOUT_FORM.match(text, start, end)):
             final = "final" in lead[-8:] + match[0]
             markers.append(
                 Marker(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 
 from grading.blind import cues, hedges
-from grading.blind.choice import choose, doubted
+from grading.blind.choice import SHORT, choose, doubted
 from grading.blind.extraction import Extraction
+from grading.blind.idioms import with_idioms
 from grading.blind.layout import Layout
 from grading.blind.markers import WRAPPING, Marker, find_markers
-from grading.blind.ranking import ENOUGH, rank
+from grading.blind.ranking import ENOUGH, STRONG, Candidate, rank
 from grading.blind.sites import find_sites, restates
 from grading.numbers import Number
 
@@ -47,7 +48,7 @@ def _marked(layout: Layout, marker: Marker) -> Extraction | None:
     bare = len(inside) == 1 and not layout.lowered[inside[0].end : marker.end].strip(WRAPPING)
     if bare and marker.leads(layout, inside[0].start):
         return doubted(Extraction(layout.passage.mention(inside[0]), marker.name, confident=True), layout)
-    sites = find_sites(layout, inside[:TAIL])
+    sites = find_sites(layout, with_idioms(layout, inside[:TAIL], marker.start, marker.end))
     if ranked := rank(layout, sites, marker):
         return choose(layout, sites, ranked)
     if any(site.operand for site in sites):
@@ -125,7 +126,7 @@ def _quoted_output(layout: Layout) -> Extraction | None:
 
 
 def _unmarked(layout: Layout, start: int = 0) -> Extraction:
-    numbers = layout.numbers(start)
+    numbers = with_idioms(layout, layout.numbers(start), start, layout.end)
     sites = find_sites(layout, numbers if len(numbers) <= HEAD + TAIL else numbers[:HEAD] + numbers[-TAIL:])
     if not (ranked := rank(layout, sites)):
         return Extraction(None, "no number is given as a result")
@@ -140,7 +141,29 @@ def _unmarked(layout: Layout, start: int = 0) -> Extraction:
             return found.unsure("the reply also says that it cannot answer")
     if layout.unfinished and (best.site.sentence[0] > 0 or layout.last_step):
         return Extraction(None, "the reply breaks off before it concludes", rivals=found.candidates)
-    return found.unsure("the reply seems cut off") if layout.unfinished else found
+    bare = len(sites) == 1 and len(layout.text) < 20
+    if found.confident and not bare and (doubt := _doubt(layout, ranked)):
+        return found.unsure(doubt)
+    return found
+
+
+def _doubt(layout: Layout, ranked: Sequence[Candidate]) -> str | None:
+    """Being ahead is not enough: some number is ahead even in a reply that never answers."""
+    best, *others = ranked
+    worst, against = best.objection
+    strongest = max((weight for weight, _ in best.evidence), default=0)
+    if layout.unfinished:
+        return "the reply seems cut off"
+    if cues.GOES_ON.search(layout.lowered, max(best.site.sentence[1], layout.end - 100)):
+        return "the reply means to go on"
+    if any(layout.speaks(lack.start()) for lack in cues.LACKS.finditer(layout.lowered)):
+        return "the reply lacks something, or makes it up"
+    if worst <= -STRONG and strongest < -worst:
+        return f"against it: {against}"
+    opposed = any(other.score > 1 and other.objection[0] > -STRONG for other in others)
+    if strongest < STRONG and (opposed or len(layout.text) > SHORT):
+        return "nothing ties it to the question"
+    return None
 
 
 def _number(found: Extraction) -> Number | None:

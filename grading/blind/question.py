@@ -57,6 +57,12 @@ _PLACES = re.compile(
 )
 _PLACE_NAMES = {"tenth": 1, "hundredth": 2, "thousandth": 3, "integer": 0, "whole": 0, "an integer": 0}
 _BOUND = re.compile(r"\b(lower|upper) (?:confidence )?(?:bound|limit|end)")
+_UNIT = re.compile(
+    r"\b(?:in (?:\S{1,4} )?|how many )"
+    r"(thousand|[mb]illion|second|minute|hour|day|week|month|year|basis point)s\b"
+)
+_LABEL = re.compile(r"\bwhich (?!was|are|were|has|have|the)([a-z]{3,})")
+YEAR = re.compile(r"(?<![\d.,$])(?:19|20)\d\d(?![.,]?\d)")
 _COUNT = re.compile(r"\bhow many\b|\b(?:what is|find|count|calculate) the (?:total )?number of")
 _SHARE = re.compile(
     r"\b(?:what|the) (?:proportion|percent(?:age)?|probability|fraction|share)\b|\b(?:as a"
@@ -80,6 +86,12 @@ class Question(NamedTuple):
     bound: str | None
     """`lower` or `upper`, where an end of an interval is wanted."""
     form: Literal["count", "share", "year"] | None
+    unit: str | None
+    """The unit that it wants, such as `minute` or `million`."""
+    label: str | None
+    """The "week" of "in which week", whose number is wanted."""
+    years: frozenset[str]
+    """Those that it asks about."""
     signed: bool
     """It asks for an effect or a change, so a fall is negative."""
 
@@ -88,7 +100,7 @@ class Question(NamedTuple):
 def read_question(question: str) -> Question:
     text = question.lower()
     requests = [text[match.end() : match.end() + 120] for match in _REQUEST.finditer(text)][-3:] or [text]
-    bounds = set(_BOUND.findall(text))
+    bounds, form = set(_BOUND.findall(text)), _form(text)
     return Question(
         stems=frozenset(stems(text)),
         head=frozenset(stem for request in requests for stem in stems(_QUALIFIER.sub("", request))[:1]),
@@ -98,7 +110,10 @@ def read_question(question: str) -> Question:
         given=frozenset(number.face for number in find_numbers(question) if number.kind != "word"),
         places=_places(text),
         bound=bounds.pop() if len(bounds) == 1 else None,
-        form=_form(text),
+        form=form,
+        unit=_last(_UNIT, text),
+        label=_last(_LABEL, text),
+        years=frozenset(YEAR.findall(text) if form != "year" else ()),
         signed=bool(re.search(r"\b(?:effect|change|coefficient|slope|impact)\b", text)),
     )
 
@@ -116,6 +131,10 @@ def _asked_for(request: str) -> list[str]:
     """The statistic at the head of a request: not the mean in "the standard error of the mean"."""
     first = _STATISTIC.search(request)
     return statistics(first[0]) if first and len(stems(request[: first.start()])) <= 2 else []
+
+
+def _last(pattern: re.Pattern[str], text: str) -> str | None:
+    return next(reversed(pattern.findall(text)), None)
 
 
 def _places(text: str) -> int | None:

@@ -22,6 +22,8 @@ ENOUGH = 3.5
 """The evidence that a confident answer needs where the reply holds other values."""
 LEAD = 2.0
 """How far it must be ahead of every other value."""
+STRONG = 2.0
+"""It needs one piece of evidence of this weight, since weak pieces gather round any number."""
 MAX_MENTIONS = 12
 """Only the best mentions are grouped by value."""
 
@@ -39,6 +41,11 @@ class Candidate(NamedTuple):
     def reason(self) -> str:
         reasons = [reason for weight, reason in sorted(self.evidence, reverse=True) if weight > 0]
         return "; ".join(dict.fromkeys(reasons)) or "the only value"
+
+    @property
+    def objection(self) -> Evidence:
+        """The weightiest piece of evidence against it."""
+        return min(self.evidence, default=(0, ""))
 
     def plus(self, weight: float, reason: str) -> "Candidate":
         return Candidate(self.site, [*self.evidence, (weight, reason)], self.score + weight)
@@ -69,10 +76,14 @@ def _weighed(layout: Layout, sites: Sequence[Site]) -> list[Candidate]:
             sentences[site.sentence] = read_sentence(layout, site.sentence)
         evidence = weigh(site, sentences[site.sentence], layout, ends.get(start))
         if last_used.get(site.number.face, 0) > start:
-            evidence.append((-2, "goes into a later sum"))
+            evidence.append((-3, "goes into a later sum"))
         candidates.append(Candidate(site, evidence, sum(weight for weight, _ in evidence)))
-    if candidates and operands and _ends_the_work(candidates[-1].site, max(operands)):
-        candidates[-1] = candidates[-1].plus(2, "the last result worked out")
+    if candidates and operands:
+        # Of "= 0.25 or 25%", the first is the one worked out.
+        respelled = len(candidates) > 1 and candidates[-1].site.before.endswith(("or", "("))
+        last = -2 if respelled and restates(candidates[-2].number, candidates[-1].number) else -1
+        if _ends_the_work(candidates[last].site, max(operands)):
+            candidates[last] = candidates[last].plus(2, "the last result worked out")
     return candidates
 
 

@@ -43,8 +43,13 @@ _SUBJECT_GOES_ON = re.compile(
     r"(?:(?!and |but |which |that |while |so |or )[\w'-]++ )*(?:is|was|are|were)(?: about"
     r"| approximately)?|[a-z]+s (?:in|from|across)"
 )
-_OPERATOR_AFTER = re.compile(r"\)* ?(?:\([a-z ]++\) )?(?:[×÷·^√π]|[+/](?![-/a-z])|[-x](?: ?\(+)?$|! [=/×])")
-_OPERATOR_BEFORE = re.compile(r"(?:[×÷·/^√]|[\w)] \+|^\+|^[-x]|\) -)[ (]*$")
+_OPERATOR_AFTER = re.compile(
+    r"\)* ?(?:\([a-z ]++\) )?(?:[×÷·^√π]|[+/](?![-/a-z])|[-x](?: ?\(+)?$|! [=/×])"
+    r"|(?:[a-z] )?[-+/] ?[a-z]\b(?! [a-z]|')|[xyn] [-+]$"
+)
+_OPERATOR_BEFORE = re.compile(
+    r"(?:[×÷·/^√]|[\w)] \+|^\+|^[-x]|\) -|\^\d -)[ (]*$|\b(?:[a-z]'*|sqrt|ln|log|exp|sin|cos|tan)\($"
+)
 
 
 class Site(NamedTuple):

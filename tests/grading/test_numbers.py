@@ -128,3 +128,19 @@ def test_any_text_gives_finite_numbers_in_order_that_read_back(text):
 def test_survives_long_repetition(piece):
     text = piece * 10_000 + " > </pre> is 7"
     assert Passage(0, "text", text).numbers()[-1].text == "7"
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [
+        ("$(1,243)", ["-1243"]),
+        ("was ($1,243) million", ["-1243 million"]),
+        ("a rate of (0.6)%", ["-0.6%"]),
+        ("the fee ($12) is due", ["12"]),
+        ("$(5)$", ["5"]),
+        ("$(1.05)^n$", ["1.05"]),
+        ("($4 + $5) million", ["4", "5"]),
+    ],
+)
+def test_brackets_make_a_loss_only_in_accounts(text, plain):
+    assert [number.text for number in find_numbers(text)] == plain
