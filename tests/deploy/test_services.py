@@ -22,9 +22,8 @@ def test_the_demo_goes_through_the_scaled_workers_and_outlives_redis(stack):
     assert [stack.health(pool) for pool in POOLS] == [0, 0, 0]
 
     demo = stack.up("demo")
-    while demo.poll() is None:
-        until(lambda: demo.poll() is not None or started_workers(demo))
-        assert demo.poll() is not None, "the demo started workers of its own"
+    until(lambda: demo.poll() is not None or started_workers(demo), 300)
+    assert demo.returncode is not None, "the demo started workers of its own"
     assert demo.returncode == 0, demo.log.read_text()
     episodes = read_lines(stack.folder / "work/runs/demo/episodes.jsonl")
     assert [episode["status"] for episode in episodes] == ["graded"] * 12
