@@ -37,7 +37,7 @@ class Hub:
         self.pages, self.reviewers, self.scripts = Channel(), Channel(), Channel()
         self.trouble: str | None = None
         self._writes = 0
-        self._status = Latest(self._poll, lambda: (int(time.monotonic() * 5), self._writes))
+        self._status = Latest(self._poll, lambda: (int(time.monotonic() * 5), self._writes), rest=0)
         self._versions: dict[str, str] = {}
         self._feed = Feed(store)
 

@@ -117,7 +117,7 @@ class Indexes:
     async def get(self, name: str, *, exact: bool = False) -> RunIndex:
         """`exact` waits for all that is stored by now, however long that takes."""
         self._writes += exact
-        look = self._looks.pop(name, None) or Latest(lambda: self._look(name), self._moment)
+        look = self._looks.pop(name, None) or Latest(lambda: self._look(name), self._moment, rest=0)
         self._looks[name] = look
         try:
             await (look.fresh() if exact or name not in self._held else look.recent())

@@ -8,18 +8,24 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _PATIENCE = 0.1
-_REST = 3
-"""Slow work rests for this many times as long as it took, so that it leaves most of the CPU to pages."""
+_LONGEST_REST = 5
+_TOO_OLD = 30
 
 
 class Latest(Generic[T]):
-    """`version` names the state that the value depends on. At most one computation runs at a time."""
+    """`version` names the state that the value depends on. At most one computation runs at a time.
 
-    def __init__(self, work: Callable[[], Awaitable[T]], version: Callable[[], Hashable]) -> None:
-        self._work, self._version = work, version
+    Slow work rests for `rest` times as long as it took, and so leaves most of the CPU to pages.
+    """
+
+    def __init__(
+        self, work: Callable[[], Awaitable[T]], version: Callable[[], Hashable], rest: int = 10
+    ) -> None:
+        self._work, self._version, self._rest = work, version, rest
         self._task: asyncio.Task[None] | None = None
         self._found: tuple[Hashable, T] | None = None
-        self._rest_until = 0.0
+        self._began = self._found_at = self._rest_until = 0.0
+        self._slow = False
 
     @property
     def current(self) -> bool:
@@ -35,13 +41,16 @@ class Latest(Generic[T]):
         return self._found[1]
 
     async def recent(self) -> T:
-        """The present value if it comes quickly, else the last one. Only the first is waited for."""
+        """The present value if it comes quickly, else the last one, unless that is old."""
         if self._found is None:
             await self.first()
+        elif time.monotonic() - self._found_at > _TOO_OLD:
+            await self.fresh()
         elif not self.current and time.monotonic() >= self._rest_until:
-            late = self._task is not None and not self._task.done()
-            done, _ = await asyncio.wait([self._start()], timeout=0 if late else _PATIENCE)
-            for task in done:
+            task = self._start()
+            if not self._slow and (left := self._began + _PATIENCE - time.monotonic()) > 0:
+                await asyncio.wait([task], timeout=left)
+            if task.done():
                 task.result()
         assert self._found
         return self._found[1]
@@ -52,13 +61,15 @@ class Latest(Generic[T]):
 
     def _start(self) -> asyncio.Task[None]:
         if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._compute())
+            self._task, self._began = asyncio.create_task(self._compute()), time.monotonic()
             # Whoever waits is told of a failure. If nobody does, the next caller tries again.
             self._task.add_done_callback(lambda task: task.cancelled() or task.exception())
         return self._task
 
     async def _compute(self) -> None:
-        version, began = self._version(), time.monotonic()
+        version = self._version()
         self._found = version, await self._work()
-        if (took := time.monotonic() - began) > _PATIENCE:
-            self._rest_until = time.monotonic() + min(_REST * took, 5)
+        self._found_at = time.monotonic()
+        took = self._found_at - self._began
+        self._slow = took > _PATIENCE
+        self._rest_until = self._found_at + self._slow * min(self._rest * took, _LONGEST_REST)

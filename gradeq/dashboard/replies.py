@@ -65,7 +65,7 @@ def png(content: bytes | None) -> web.Response:
 
 
 def page(request: web.Request, template: str, code: int = 200, /, **values: object) -> web.Response:
-    text = _templates().get_template(f"{template}.html").render(url=request.rel_url, **values)
+    text = load_templates().get_template(f"{template}.html").render(url=request.rel_url, **values)
     return web.Response(
         body=text.encode(errors="replace"), status=code, content_type="text/html", charset="utf-8"
     )
@@ -111,7 +111,8 @@ def _ticks(message: str) -> Markup:
 
 
 @cache
-def _templates() -> Environment:
+def load_templates() -> Environment:
+    """All compiled at once, so that no page waits for that."""
     templates = Environment(
         loader=PackageLoader("gradeq.dashboard"),
         autoescape=True,
@@ -125,4 +126,6 @@ def _templates() -> Environment:
         templates.filters[name] = lambda value, write=write: BLANK if value is None else write(value)
     templates.filters |= {"count_of": counted, "ticks": _ticks}
     templates.globals["result"] = result
+    for name in templates.listload_templates():
+        templates.get_template(name)
     return templates

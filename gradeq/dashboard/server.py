@@ -27,6 +27,7 @@ def make_app(hub: Hub, exports: Exports, token: str) -> web.Application:
         middlewares=[replies.explain_errors, access.guard], client_max_size=replies.MAX_BODY
     )
     app[HUB], app[EXPORTS], app[QUEUES], app[access.TOKEN] = hub, exports, {}, token
+    replies.load_templates()
     app.on_response_prepare.append(access.add_headers)
     for routes in TABLES:
         app.add_routes(routes)
