@@ -1,5 +1,6 @@
 """The entry point of `gradeq` and of `python -m gradeq`."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -9,9 +10,15 @@ def main() -> None:
     ours = Path(__file__).resolve().parent.parent
     sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), ours)]
 
+    # Imports and large runs make millions of objects and few cycles. At its default pace the collector
+    # takes a fifth of the start-up, and as much again at the exit.
+    gc.set_threshold(100_000)
     from gradeq.cli import launch
 
-    launch()
+    try:
+        launch()
+    finally:
+        gc.freeze()
 
 
 def _shadows(folder: Path, ours: Path) -> bool:

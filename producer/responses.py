@@ -142,7 +142,7 @@ class Responses:
         else:
             self._tasks[task_id] = _Known(row.where, content, task.fingerprint, task.rtol)
             self._spool(
-                self._task_spool, task.replace(id=task_id, group=task.group or task_id).model_dump_json()
+                self._task_spool, task.replace(id=task_id, group=task.group or task.fingerprint[:12]).model_dump_json()
             )
         return task_id
 
