@@ -1,8 +1,8 @@
 """All graders side by side, on model-labelled responses and on the recorded QRData answers, and their speed.
 
 Needs GRADEQ_TEST_DATA. No model is called: the judge of the replay is the scripted stand-in's.
-`blind` has been tuned on every row here, so its figures guard against regressions and overstate how it does on
-new responses.
+`blind` has been tuned on every row here, so its figures guard against regressions and overstate how it does
+on new responses.
 """
 
 import asyncio

@@ -42,6 +42,10 @@ class Number(NamedTuple):
         mantissa, _, exponent = self.digits.partition("e")
         return len(mantissa.partition(".")[2]) - int(exponent or 0)
 
+    def negated(self) -> "Number":
+        digits = self.digits[1:] if self.digits[0] == "-" else f"-{self.digits}"
+        return self._replace(digits=digits, face=-self.face)
+
 
 # One character for one, so that spans still index the text as it was given.
 _LOOK_ALIKES = dict(
@@ -173,12 +177,11 @@ def _signed(match: re.Match[str], before: str, digits: str, face: float, kind: K
         start -= minus.end()
     elif loss:
         match, (start, end) = loss, loss.span()
-    if minus or loss:
-        digits, face = digits[1:] if digits[0] == "-" else f"-{digits}", -face
     unit = match["unit"] or match["letter"] or ""
     if unit and (unit := unit.lower()) not in SCALES:
         unit = _UNITS.get(unit, "%")
-    return Number(start, end, digits, face, kind, unit)
+    number = Number(start, end, digits, face, kind, unit)
+    return number.negated() if minus or loss else number
 
 
 def _loss(match: re.Match[str]) -> re.Match[str] | None:

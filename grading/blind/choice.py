@@ -46,7 +46,16 @@ def doubted(found: Extraction, layout: Layout) -> Extraction:
         return found
     if "." in found.choice.answer and "/" in found.choice.answer:
         return found.unsure("it may be a score out of a total, and not a fraction")
+    bracketed = "(" in layout.text[found.choice.start : found.choice.start + 2]
+    if bracketed and cues.OUTFLOW.search(layout.asked.lower()):
+        return _negated(found).unsure("its brackets may only mark the outflow that was asked for")
     return found.unsure("it is offered with doubt") if hedges.tentative(layout, found.choice.start) else found
+
+
+def _negated(found: Extraction) -> Extraction:
+    if found.choice is None or found.choice.number is None:
+        return found
+    return found._replace(choice=found.choice.passage.mention(found.choice.number.negated()))
 
 
 def _qualified(found: Extraction, layout: Layout, best: Candidate, others: Sequence[Candidate]) -> Extraction:
@@ -56,18 +65,10 @@ def _qualified(found: Extraction, layout: Layout, best: Candidate, others: Seque
     later = (c for c in others if c.number.start > best.number.start and c.site.before.endswith(" be"))
     if any(hedges.tentative(layout, candidate.number.start) for candidate in later):
         return found.unsure("others are left open")
-    if (
-        found.choice
-        and (number := found.choice.number)
-        and number.face > 0
-        and _falls(best.site, layout.question)
-    ):
+    if best.number.face > 0 and _falls(best.site, layout.question):
         if twin := next((c.number for c in others if c.number.face == -best.number.face), None):
             return found._replace(choice=layout.passage.mention(twin))
-        negated = number._replace(digits=f"-{number.digits}", face=-number.face)
-        return found._replace(choice=layout.passage.mention(negated)).unsure(
-            "its sign is given only in words"
-        )
+        return _negated(found).unsure("its sign is given only in words")
     return doubted(found, layout)
 
 

@@ -56,6 +56,7 @@ NEGATIVE = phrases(
     negative\b.{0,20} magnitude (?:of|is)""",
     after="$",
 )
+OUTFLOW = phrases("expenditures?, capex, expenses?, costs?, cogs, spen[dt], pa(?:y|id), dividends, loss")
 CIRCUMSTANCE = phrases("when, given that, because, since")
 END_OF_INTERVAL = re.compile(r"\b(lower|upper)(?: (?:\w+ )?(?:bound|limit|end)|\W*$)")
 
@@ -76,8 +77,8 @@ CONCLUDES = phrases(
 )
 ASIDE = phrases(
     r"""next(?=,), for (?:example|instance), e\.g, note, suppose, would you, do you, let me know,
-    consider, try, check(?=:), to (?:verify|check), if you(?:'d)? (?:like|want), you (?:can|could|may|might|should),
-    (?:we|i) (?:can|could) also""",
+    consider, try, check(?=:), to (?:verify|check), if you(?:'d)? (?:like|want),
+    you (?:can|could|may|might|should), (?:we|i) (?:can|could) also""",
     before=r"\W*",
 )
 SUGGESTS = phrases(

@@ -11,7 +11,10 @@ from grading.blind.sites import Site
 
 Evidence = tuple[float, str]
 AS_ASKED: Evidence = (2.5, "the statistic that was asked for")
+EMPHASISED: Evidence = (3, "emphasised")
+OTHER_YEAR: Evidence = (-2.5, "of a year that was not asked about")
 
+_DATED = re.compile(rf"(?: [a-z]+)? (?:in|for) (?:fy ?)?({YEAR.pattern})")
 _BOLD = re.compile(r"\*\*(?=\S)[^*\n]{1,200}+\*\*|__[^_\n]{1,40}__|\\(?:mathbf|textbf)\{[^\n]{1,40}?\}(?!\d)")
 _ROW = re.compile(r"(?: {2,}+[^ \n|]++){4}|^(?:[^\d|]{0,12}[\d.:]++ ){5}| rows x ")
 _CLOCK_OR_RATIO = re.compile(r"\d:\d")
@@ -59,7 +62,7 @@ def read_sentence(layout: Layout, bounds: tuple[int, int]) -> Sentence:
     elif end <= layout.last_step:
         evidence.append((-2.5, "the work goes on after it"))
     if (wanted := layout.question.years) and (years := YEAR.findall(text)) and wanted.isdisjoint(years):
-        evidence.append((-2.5, "of a year that was not asked about"))
+        evidence.append(OTHER_YEAR)
     if _ROW.search(text):
         evidence.append((-3, "in a printed table"))
     line = max(layout.lowered.rfind("\n", max(0, start - 1000), start), start - 1000, 0)
@@ -101,6 +104,7 @@ def _counts(site: Site, question: Question) -> bool:
     return (
         opens_sentence
         or site.after in ("of", "of the", "out of")
+        or site.after.startswith("of them")
         or bool(question.target.intersection(stems(site.after)[:1]))
     )
 
@@ -115,12 +119,15 @@ def _setting(site: Site, sentence: Sentence, layout: Layout) -> Iterator[Evidenc
     if sentence.concludes < start:
         yield 2, "in a conclusion"
     if any(opening <= start < closing for opening, closing in sentence.bold):
-        yield 3, "emphasised"
+        yield EMPHASISED
     if layout.output is not None and 0 <= start - layout.output < 80 and site.opens and site.closes:
         label = text[layout.output : start].strip("` \n\r")
         if "\n" not in label and len(site.after) < 20:
             one_of_many = label and len(layout.numbers(end, end + 200)) > 3
             yield (1 if one_of_many else 4.5), "first in the last output"
+    dated = _DATED.match(text, end) if layout.question.years else None
+    if dated and dated[1] not in layout.question.years and OTHER_YEAR not in sentence.evidence:
+        yield OTHER_YEAR
     if _CLOCK_OR_RATIO.search(text, max(0, start - 2), end + 2):
         yield -6, "part of a time or a ratio"
     lead = text[max(site.sentence[0], start - 200) : start].replace("\\(", "").replace("\\)", "")

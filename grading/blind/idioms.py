@@ -29,7 +29,7 @@ def _zeros(layout: Layout, start: int, end: int) -> list[Number]:
         for match in _NOTHING.finditer(layout.lowered, max(start, end - 3000), end)
         if layout.speaks(match.start())
         and (counted or _DIFFERENCE.search(match[2]))
-        and (match[2] == "of the" or not question.head.isdisjoint(stems(match[2])[:1]))
+        and (match[2].startswith("of th") or not question.head.isdisjoint(stems(match[2])[:1]))
     ]
 
 

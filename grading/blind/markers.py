@@ -33,7 +33,9 @@ _NOT_OWN = re.compile(
     r"|can't|cannot|not)\W{1,3}|for example\W+the |whether the )\Z"
 )
 _IF = re.compile(r"\bif\b(?:[^.\n]|\.\d)*\Z")
-_ABOUT_FORM = re.compile(r"(?:rounded|expressed|given|reported|based|in|shown|computed|calculated)\b[^:=]*\Z")
+_ABOUT_FORM = re.compile(
+    r"(?:rounded|expressed|given|reported|based|in|shown|computed|calculated|a num\w+(?! of))\b[^:=]*\Z"
+)
 
 
 class Marker(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from grading.blind import cues, hedges
 from grading.blind.choice import SHORT, choose, doubted
+from grading.blind.evidence import EMPHASISED
 from grading.blind.extraction import Extraction
 from grading.blind.idioms import with_idioms
 from grading.blind.layout import Layout
@@ -17,6 +18,7 @@ HEAD, TAIL = 30, 120
 """Of a reply with more numbers than these, only the first and the last are weighed."""
 
 _JOINED = re.compile(r"(?:</\w+>)?\W{0,12}(?:text\{ ?)?(?:or|,)\W{0,12}(?:boxed\{|\w+>|\w+\[)")
+_NO_ANSWER = re.compile(r"\W{0,3}(?:n/a|unknown|undefined|not (?:available|determin))")
 _CONCLUDING = re.compile(r"therefore|thus|hence|\bso\b")
 
 
@@ -44,6 +46,8 @@ def _heads_a_section(layout: Layout, marker: Marker) -> bool:
 
 
 def _marked(layout: Layout, marker: Marker) -> Extraction | None:
+    if _NO_ANSWER.match(layout.lowered, marker.start):
+        return Extraction(None, "what it gives as its answer is not a number")
     inside = layout.numbers(marker.start, marker.end)
     bare = len(inside) == 1 and not layout.lowered[inside[0].end : marker.end].strip(WRAPPING)
     if bare and marker.leads(layout, inside[0].start):
@@ -82,6 +86,10 @@ def _despite_later(found: Extraction, layout: Layout, marker: Marker) -> Extract
             return mended._replace(reason=f"corrects its marked answer; {mended.reason}")
         if mended.choice and mended.choice.number and not restates(mended.choice.number, chosen):
             return found._replace(rivals=(mended.choice,)).unsure("it may be taken back")
+    if layout.output is not None and layout.output > marker.end:
+        worked = _unmarked(layout, layout.output)
+        if worked.confident and _number(worked) in others:
+            return worked._replace(rivals=found.candidates).unsure(f"it marked {chosen.text} before")
     if left_open := [number for number in others[:20] if hedges.tentative(layout, number.start)]:
         return found._replace(rivals=tuple(map(layout.passage.mention, left_open))).unsure(
             "others are left open"
@@ -160,6 +168,8 @@ def _doubt(layout: Layout, ranked: Sequence[Candidate]) -> str | None:
         return "the reply lacks something, or makes it up"
     if worst <= -STRONG and strongest < -worst:
         return f"against it: {against}"
+    if any(EMPHASISED in other.evidence and other.objection[0] >= 0 for other in others):
+        return "another value is emphasised"
     opposed = any(other.score > 1 and other.objection[0] > -STRONG for other in others)
     if strongest < STRONG and (opposed or len(layout.text) > SHORT):
         return "nothing ties it to the question"

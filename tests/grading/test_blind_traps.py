@@ -18,6 +18,7 @@ CONFIDENT = [
     (INCOME, "Net income was $12 million in 2020. Net income was $9 million in 2019.", "12 million"),
     (INCOME, "Net income for 2020 is $12,431,000, or $12.4 million.", "12.4 million"),
     (RATIO, "Cash for 2021 is $40. Debt is $50.\n\nRatio = 40 / 50 = 0.8 or 80%", "80%"),
+    (SPREAD, "The answer is 0.45%.\n\nThe final answer should be a number with 2 places.", "0.45%"),
     (CHANCE, "The chance is 3 in 8.", "3/8"),
     (CHANCE, "The probability is three out of eight.", "3/8"),
     (CHANCE, "96 out of 480 tickets win, so the probability is 20%.", "20%"),
@@ -33,6 +34,9 @@ CONFIDENT = [
 ]
 
 NOT_AN_ANSWER = [
+    (SPREAD, "The answer is N/A, because a fee of 0.2% may apply."),
+    (VALUE, "The rents are worth **400** and the deposit **70**. Adding them gives **470**."),
+    (INCOME, "Net income was $9 million in 2019, $12 million in 2020 and $15 million in 2021."),
     (EFFECT, "The naive difference is 2.90, but it is confounded."),
     (EFFECT, "Average yield is 6.79. Now I will fit the model."),
     (EFFECT, "The code prints the effect. Its output will look something like:\n\nEffect: 1.23"),
@@ -44,7 +48,6 @@ NOT_AN_ANSWER = [
     (VALUE, "So the present value of the first rent is 952. The present value of the second is"),
     (VALUE, "The value is 7,721.73.\nCheck: 7,721.73 × 1.05 = 8,107.82"),
     ("What is the median age of the crew?", "The mean age of the crew is 28.3."),
-    (OUTLIERS, "The rent column has 500 values. Four of them are outliers."),
 ]
 
 
@@ -84,6 +87,29 @@ def test_a_sign_in_words_is_applied_but_not_trusted(read, question, reply):
 def test_a_loss_that_was_asked_for_keeps_its_sign(read):
     found = read("It made a net loss of $1.62.", question="What was the bakery's net loss?")
     assert (found.choice.answer, found.confident) == ("1.62", True)
+
+
+def test_brackets_round_a_cost_may_not_be_a_sign(read):
+    found = read("Capital expenditure was $(15) million.", question="What was the capital expenditure?")
+    assert (found.choice.answer, found.confident) == ("15 million", False)
+
+
+def test_a_result_worked_out_after_a_marked_answer_replaces_it(read):
+    reply = "The answer is probably 0.9%.\n\nObservation:\n0.45\n\nSo the spread is 0.45%."
+    found = read(reply, question=SPREAD)
+    assert (found.choice.number.face, found.confident) == (0.45, False)
+
+
+@pytest.mark.parametrize(
+    ("reply", "count"),
+    [
+        ("There are 5 suspected outliers, and none of them is real.", "0"),
+        ("The rent column has 500 values. Four of them are outliers.", "4"),
+    ],
+)
+def test_the_whole_is_not_taken_confidently_for_its_part(read, reply, count):
+    found = read(reply, question=OUTLIERS)
+    assert not found.confident or found.choice.answer == count
 
 
 def test_none_on_record_is_not_zero(read):
