@@ -10,6 +10,7 @@ from common.episodes import Episode, Grade, Outcome, Protocol, Status, StopReaso
 from common.summaries import Summary
 from common.tasks import Task, TaskType
 from gradeq.report.covariates import covariates
+from gradeq.report.verdicts import Verdicts, verdicts_of
 from grading import answers
 
 GRADERS = (
@@ -103,6 +104,7 @@ class Row(NamedTuple):
     tokens: int = 0
     cost: float | None = None
     error: str | None = None
+    verified: Verdicts | None = None
 
     @property
     def kind(self) -> str:
@@ -126,6 +128,7 @@ def episode_row(episode: Episode, task: TaskRow, protocol: Protocol) -> Row:
         tokens=sum(usage.total for usage in episode.usage.values()),
         cost=sum(costs) if costs else None,
         error=episode.error,
+        verified=verdicts_of(episode),
     )
 
 

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from common.records import FORMAT
 from gradeq.report.data import Json, RunData, VariantData
-from gradeq.report.sections import accuracy, comparisons, graders, process, stability, tasks
+from gradeq.report.sections import (
+    accuracy,
+    comparisons,
+    graders,
+    process,
+    selection,
+    stability,
+    tasks,
+    verification,
+)
 
 
 class Section(NamedTuple):
@@ -25,6 +34,8 @@ SECTIONS = (
     Section("accuracy", "Accuracy", accuracy.of_run, accuracy.of_variant),
     Section("comparisons", "Comparisons", comparisons.of_run),
     Section("stability", "Stability", of_variant=stability.of_variant),
+    Section("selection", "Best-of-N and search", selection.of_run, selection.of_variant),
+    Section("verification", "Steps", verification.of_run, verification.of_variant),
     Section("graders", "Graders", graders.of_run, graders.of_variant),
     Section("process", "Episodes", process.of_run, process.of_variant),
     Section("tasks", "Tasks", tasks.of_run, tasks.of_variant),

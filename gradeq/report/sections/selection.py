@@ -83,7 +83,7 @@ def _methods(data: VariantData, scores: Scores, sizes: Sequence[int]) -> dict[st
     }
     for n, (majority, weighted) in zip(sizes, voted.tolist(), strict=True):
         alone, verified = _price(scores, n, verified=False), _price(scores, n, verified=True)
-        ceiling = float(pass_at_k(scores.passes, scores.tries, np.minimum(n, scores.tries)).mean())
+        ceiling = float(pass_at_k(scores.passes, np.maximum(scores.tries, n), n).mean())
         methods["best_of_n"].append({"n": n, "accuracy": fmean(_best(scores, how, n)), **verified})
         methods["weighted_vote"].append({"n": n, "accuracy": weighted, **verified})
         methods["majority_vote"].append({"n": n, "accuracy": majority, **alone})
