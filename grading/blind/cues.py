@@ -56,6 +56,7 @@ NEGATIVE = phrases(
     negative\b.{0,20} magnitude (?:of|is)""",
     after="$",
 )
+MOVES = phrases("(?:in|de)creased?, changed?, rise, rose, fall, fell, drop, grew", after=" (?:of|by)$")
 OUTFLOW = phrases("expenditures?, capex, expenses?, costs?, cogs, spen[dt], pa(?:y|id), dividends, loss")
 CIRCUMSTANCE = phrases("when, given that, because, since")
 END_OF_INTERVAL = re.compile(r"\b(lower|upper)(?: (?:\w+ )?(?:bound|limit|end)|\W*$)")

@@ -195,7 +195,7 @@ def _name(site: Site, question: Question) -> Iterator[Evidence]:
 def _form(site: Site, question: Question) -> Iterator[Evidence]:
     number = site.number
     whole = number.kind in ("integer", "word") and not number.unit
-    if number.face in question.given:
+    if number.face in question.given or (number.face, site.after.partition(" ")[0]) in question.spelled:
         yield (-1 if site.stated else -3), "repeated from the question"
     if number.kind == "word":
         yield -1, "in words"
@@ -214,6 +214,8 @@ def _kind(site: Site, question: Question) -> Iterator[Evidence]:
         yield 2.5, "counts what was asked about"
     if in_unit(site, question):
         yield 1.5, "in the unit asked for"
+    if question.change and cues.MOVES.search(site.before[-30:]):
+        yield 3, "a change, as asked"
     if _labelled(site, question):
         yield 5, f"a {question.label}, as asked"
     if question.form == "count" and not whole:

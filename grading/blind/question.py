@@ -61,6 +61,7 @@ _UNIT = re.compile(
     r"\b(?:in (?:\S{1,4} )?|how many )"
     r"(thousand|[mb]illion|second|minute|hour|day|week|month|year|basis point)s\b"
 )
+_CHANGE = re.compile(r"\bby how much\b|\bhow much\b[^?.]{0,100}\b(?:chang|increas|decreas)")
 _LABEL = re.compile(r"\bwhich (?!was|are|were|has|have|the)([a-z]{3,})")
 YEAR = re.compile(r"(?<![\d.,$])(?:19|20)\d\d(?![.,]?\d)")
 _COUNT = re.compile(r"\bhow many\b|\b(?:what is|find|count|calculate) the (?:total )?number of")
@@ -82,6 +83,8 @@ class Question(NamedTuple):
     """Those that it names at all."""
     given: frozenset[float]
     """The numbers that it states itself."""
+    spelled: frozenset[tuple[float, str]]
+    """Those in words, each with the word after it, since "one" and "two" alone are everywhere."""
     places: int | None
     bound: str | None
     """`lower` or `upper`, where an end of an interval is wanted."""
@@ -92,6 +95,8 @@ class Question(NamedTuple):
     """The "week" of "in which week", whose number is wanted."""
     years: frozenset[str]
     """Those that it asks about."""
+    change: bool
+    """It asks how much something has changed."""
     signed: bool
     """It asks for an effect or a change, so a fall is negative."""
 
@@ -101,19 +106,27 @@ def read_question(question: str) -> Question:
     text = question.lower()
     requests = [text[match.end() : match.end() + 120] for match in _REQUEST.finditer(text)][-3:] or [text]
     bounds, form = set(_BOUND.findall(text)), _form(text)
+    numbers = find_numbers(text)
     return Question(
         stems=frozenset(stems(text)),
         head=frozenset(stem for request in requests for stem in stems(_QUALIFIER.sub("", request))[:1]),
         target=frozenset(stem for request in requests for stem in stems(request)[:3]),
         statistics=frozenset(name for request in requests for name in _asked_for(request)),
         mentioned=frozenset(statistics(text)),
-        given=frozenset(number.face for number in find_numbers(question) if number.kind != "word"),
+        given=frozenset(number.face for number in numbers if number.kind != "word"),
+        spelled=frozenset(
+            (n.face, word)
+            for n in numbers
+            if n.kind == "word"
+            for word in text[n.end :].split(maxsplit=1)[:1]
+        ),
         places=_places(text),
         bound=bounds.pop() if len(bounds) == 1 else None,
         form=form,
         unit=_last(_UNIT, text),
         label=_last(_LABEL, text),
         years=frozenset(YEAR.findall(text) if form != "year" else ()),
+        change=bool(_CHANGE.search(text)),
         signed=bool(re.search(r"\b(?:effect|change|coefficient|slope|impact)\b", text)),
     )
 

@@ -19,6 +19,8 @@ CONFIDENT = [
     (INCOME, "Net income for 2020 is $12,431,000, or $12.4 million.", "12.4 million"),
     (RATIO, "Cash for 2021 is $40. Debt is $50.\n\nRatio = 40 / 50 = 0.8 or 80%", "80%"),
     (SPREAD, "The answer is 0.45%.\n\nThe final answer should be a number with 2 places.", "0.45%"),
+    ("By how much did we extend the two year lease?", "We extended the two year lease by 90 days.", "90"),
+    ("How much has the rent changed?", "The rent has changed from 700 to 760, a rise of 60.", "60"),
     (CHANCE, "The chance is 3 in 8.", "3/8"),
     (CHANCE, "The probability is three out of eight.", "3/8"),
     (CHANCE, "96 out of 480 tickets win, so the probability is 20%.", "20%"),
