@@ -127,7 +127,7 @@ def read_question(question: str) -> Question:
         label=_last(_LABEL, text),
         years=frozenset(YEAR.findall(text) if form != "year" else ()),
         change=bool(_CHANGE.search(text)),
-        signed=bool(re.search(r"\b(?:effect|change|coefficient|slope|impact)\b", text)),
+        signed=bool(re.search(r"\b(?:effect|changed?|coefficient|slope|impact)\b", text)),
     )
 
 

@@ -78,6 +78,7 @@ def test_a_term_of_an_expression_is_no_answer(read, expression):
         (EFFECT, "The fertiliser cuts yield by 1.62."),
         (EFFECT, "Yield is 1.62 lower with it."),
         (EFFECT, "It has a negative effect of 1.62."),
+        ("How much has the rent changed?", "The rent decreased by 1.62."),
         ("What is the bakery's net income?", "The bakery made a net loss of $1.62."),
     ],
 )
