@@ -16,8 +16,9 @@ from common.episodes import StopReason
 from common.errors import InputError, explain
 from common.settings import AgentSettings
 from workers.outside.messages import REQUEST, Ready, Request
-from workers.sandbox import Program, Sandbox
+from workers.sandbox import Program, Sandbox, SandboxError
 from workers.sandbox.cells import OutOfTime, SessionLost
+from workers.sandbox.machine import Machine
 from workers.sandbox.programs import LINE_BYTES
 from workers.sandbox.watchdog import Clock, Limits, Usage, tree
 
@@ -47,6 +48,7 @@ class Pipe:
         self._tail, self._flooded = b"", False
         self._listening = asyncio.create_task(self._listen())
         self._charged = 0.0
+        self._memory_kills = Machine().memory_kills()
 
     def send(self, kind: str, **fields: object) -> None:
         """Never waits, so a program that does not read cannot block the worker. `max_steps` bounds it."""
@@ -105,6 +107,8 @@ class Pipe:
             return Broken(f"was ended: {self._program.breach}")
         if status is None:
             return Broken("closed its stdout")
+        if status == -signal.SIGKILL and Machine().memory_kills() > self._memory_kills:
+            raise SandboxError("This machine ran out of memory. Lower --concurrency, or give it more.")
         if status < 0:
             return Broken(f"died of signal {-status} ({signal.strsignal(-status)})")
         return (Broken if status else Finished)(f"exited with status {status}")
