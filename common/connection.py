@@ -30,9 +30,11 @@ class StoreUnavailable(GradeqError):
 
 class Connection:
     def __init__(self, url: str, patience: float) -> None:
+        # redis-py 5 would accept a trusted certificate that was made for another host.
+        tls = {"ssl_check_hostname": True} if url.startswith("rediss:") else {}
         try:
             pool = BlockingConnectionPool.from_url(
-                url, max_connections=16, timeout=60, socket_timeout=30, socket_connect_timeout=3
+                url, max_connections=16, timeout=60, socket_timeout=30, socket_connect_timeout=3, **tls
             )
         except ValueError:
             raise InputError(

@@ -14,7 +14,7 @@ import socket
 import time
 import uuid
 from collections.abc import Coroutine
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import orjson
 import psutil
@@ -56,6 +56,12 @@ class Handler(Protocol):
     async def handle(self, job: Job) -> None: ...
 
 
+class _Refusal(NamedTuple):
+    reason: str
+    revision: str
+    until: float
+
+
 class PoolWorker(Worker):
     def __init__(self, store: Store, handler: Handler, settings: WorkerSettings, only: str | None) -> None:
         super().__init__(
@@ -76,7 +82,7 @@ class PoolWorker(Worker):
         self._jobs: dict[str, Job] = {}
         self._runs: dict[str, tuple[str, Run]] = {}
         """The runs that it serves, each with the revision that it has read."""
-        self._declined: dict[str, tuple[str, float]] = {}
+        self._declined: dict[str, _Refusal] = {}
         self._considering: set[str] = set()
         self._held_back: str | None = None
         self._store_shortage: str | None = None
@@ -130,7 +136,7 @@ class PoolWorker(Worker):
             pool=self._handler.pool,
             slots=self._settings.concurrency,
             jobs=tuple(job.status() for job in jobs.values()),
-            declined={run: reason for run, (reason, _) in self._declined.items()},
+            declined={run: refusal.reason for run, refusal in self._declined.items()},
             held_back=self._held_back,
             only=self._only,
             draining=self._drain_until is not None,
@@ -203,17 +209,19 @@ class PoolWorker(Worker):
             self._runs = {name: served for name, served in self._runs.items() if name in offered}
         for name, revision in offered.items():
             known = name in self._runs and self._runs[name][0] == revision
-            resting = name in self._declined and time.monotonic() < self._declined[name][1]
+            refusal = self._declined.get(name)
+            resting = refusal and refusal.revision == revision and time.monotonic() < refusal.until
             if self._only in (None, name) and not (known or resting or name in self._considering):
                 self._considering.add(name)
                 self._spawn(self._consider(name, revision))
 
     async def _consider(self, name: str, revision: str) -> None:
         if run := await self._store.find_run(name):
-            if reason := await self._handler.objection(run):
+            reason = await self._handler.objection(run)
+            self._runs[name] = (revision, run)
+            if reason:
                 self._decline(name, reason)
             else:
-                self._runs[name] = (revision, run)
                 self._declined.pop(name, None)
                 self._slot_freed.set()
         self._considering.remove(name)
@@ -221,8 +229,8 @@ class PoolWorker(Worker):
     def _decline(self, name: str, reason: str) -> None:
         if name not in self._declined:
             log.warning("Declining run %s: %s", name, reason)
-        self._runs.pop(name, None)
-        self._declined[name] = (reason, time.monotonic() + _RECONSIDER_AFTER)
+        if served := self._runs.pop(name, None):
+            self._declined[name] = _Refusal(reason, served[0], time.monotonic() + _RECONSIDER_AFTER)
 
     async def _run(self, job: Job) -> None:
         try:

@@ -15,6 +15,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_AGENT = "lambda"
 CODING_AGENTS = (DEFAULT_AGENT, "react")
 CHAT_AGENT = "chat"
+PATH_SETTINGS = ("tasks", "data", "prompts", "knowledge", "error_examples")
 
 Nudge = Literal["a", "b", "off"]
 KnowledgeMode = Literal["full", "core", "off"]

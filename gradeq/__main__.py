@@ -1,6 +1,7 @@
 """The entry point of `gradeq` and of `python -m gradeq`."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 
@@ -13,6 +14,8 @@ def main() -> None:
     # Imports and large runs make millions of objects and few cycles. At its default pace the collector
     # takes a fifth of the start-up, and as much again at the exit.
     gc.set_threshold(100_000)
+    # Our own arrays are small, and OpenBLAS's idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from gradeq.cli import launch
 
     try:

@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 from common.labels import Label
 from common.records import Record
 from common.runs import Run
+from common.settings import PATH_SETTINGS
 
 R = TypeVar("R", bound=Record)
 
 _HIDDEN_URL = "https://hidden.invalid/v1"
 _FOLDERS = r"(?<![\w/.:)\]])/(?:[A-Za-z_.][\w.@+-]*/)(?:[\w.@+-]+/)+"
-_PATH_FIELDS = frozenset({"tasks", "data", "prompts", "knowledge"})
 _KEPT_FIELDS = frozenset({"question", "context", "truth", "answer"})
 
 
@@ -50,7 +50,7 @@ class Anonymiser:
             return value
         if field == "base_url":
             return _HIDDEN_URL
-        if field in _PATH_FIELDS and value.startswith("/"):
+        if field in PATH_SETTINGS and value.startswith("/"):
             return PurePath(value).name
         # A mask of the same length, so that the graders' spans still point at their answers.
         return self._private.sub(lambda found: "x" * len(found[0]), value)

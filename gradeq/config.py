@@ -11,10 +11,9 @@ from pydantic import ValidationError
 
 from common.errors import InputError, explain
 from common.records import Record
-from common.settings import OPENAI_URL, EndpointSettings, RunSettings, WorkerSettings
+from common.settings import OPENAI_URL, PATH_SETTINGS, EndpointSettings, RunSettings, WorkerSettings
 
 R = TypeVar("R", bound=Record)
-_PATHS = ("tasks", "data", "prompts")
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _validate(kind: type[R], fields: object, where: str) -> R:
 
 def _anchored(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths made absolute, so that the run's own config.toml works from anywhere."""
-    paths = {field: folder / Path(fields[field]).expanduser() for field in _PATHS if fields.get(field)}
+    paths = {field: folder / Path(fields[field]).expanduser() for field in PATH_SETTINGS if fields.get(field)}
     if "tasks" in paths and not paths["tasks"].suffix and not paths["tasks"].is_file():
         del paths["tasks"]  # The name of a benchmark.
     return fields | {field: os.path.abspath(path) for field, path in paths.items()}  # noqa: PTH100

@@ -7,6 +7,8 @@ import sys
 from collections.abc import AsyncIterator, Sequence
 
 from common.errors import GradeqError, InputError
+from common.records import Record
+from common.runs import Run
 from common.settings import WorkerSettings
 from common.status import Pool, cluster_status
 from common.store import Store
@@ -15,15 +17,24 @@ _RESTARTS = 20
 _START_SECONDS = 300
 
 
+class Assignment(Record):
+    """What a command tells a worker that it starts. It goes by stdin, out of sight of `ps`."""
+
+    run: Run
+    settings: WorkerSettings
+    check: bool
+    """Try the models and agents first, and end with a message if one would fail in every episode."""
+
+
 class Crew:
-    def __init__(self, run: str, settings: WorkerSettings, redis: str | None) -> None:
+    def __init__(self, run: Run, settings: WorkerSettings, redis: str | None) -> None:
         self._run, self._settings, self._redis = run, settings, redis
         self._processes: list[tuple[Pool, asyncio.subprocess.Process]] = []
         self._restarts = 0
 
-    async def start(self, pool: Pool) -> None:
+    async def start(self, pool: Pool, *, check: bool = False) -> None:
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "gradeq", "worker", pool, "--for-run", self._run),
+            *(sys.executable, "-P", "-m", "gradeq", "worker", pool, "--assigned"),
             stdin=asyncio.subprocess.PIPE,
             stdout=sys.stderr,
             env=os.environ | ({"GRADEQ_REDIS_URL": self._redis} if self._redis else {}),
@@ -31,7 +42,8 @@ class Crew:
             start_new_session=True,
         )
         assert process.stdin
-        process.stdin.write(self._settings.model_dump_json().encode() + b"\n")
+        assignment = Assignment(run=self._run, settings=self._settings, check=check)
+        process.stdin.write(assignment.model_dump_json().encode() + b"\n")
         self._processes.append((pool, process))
 
     async def until_ready(self, store: Store) -> None:
@@ -39,7 +51,9 @@ class Crew:
         for _ in range(_START_SECONDS * 10):
             await self.keep_up()
             beating = {
-                worker.pid for worker in (await cluster_status(store)).workers if worker.only == self._run
+                worker.pid
+                for worker in (await cluster_status(store)).workers
+                if worker.only == self._run.name
             }
             if all(process.pid in beating for _, process in self._processes):
                 return
@@ -52,7 +66,7 @@ class Crew:
             self._processes.remove((pool, process))
             self._restarts += 1
             if process.returncode == InputError.exit_status:
-                raise InputError(f"The {pool} worker could not start.")
+                raise InputError  # The worker has said why.
             if process.returncode == GradeqError.exit_status or self._restarts > _RESTARTS:
                 raise GradeqError(f"The {pool} worker stopped. Finished episodes are kept.")
             await self.start(pool)
@@ -75,13 +89,14 @@ class Crew:
 
 @contextlib.asynccontextmanager
 async def local_workers(
-    run: str, pools: Sequence[Pool], settings: WorkerSettings, redis: str | None
+    store: Store, run: Run, pools: Sequence[Pool], settings: WorkerSettings, redis: str | None
 ) -> AsyncIterator[Crew]:
-    """One worker for each entry of `pools`. On the way out they hand back what they hold."""
+    """One worker for each entry of `pools`, checked and ready. At the end they hand back what they hold."""
     crew = Crew(run, settings, redis)
     try:
-        for pool in pools:
-            await crew.start(pool)
+        for number, pool in enumerate(pools):
+            await crew.start(pool, check=number == 0)
+        await crew.until_ready(store)
         yield crew
     finally:
         await crew.stop()

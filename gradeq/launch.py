@@ -1,7 +1,6 @@
 """What `run`, `submit`, `regrade` and `verify` do, from settings to an exit status."""
 
 import contextlib
-from collections.abc import Iterable
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
@@ -10,8 +9,7 @@ from common import control, files
 from common.episodes import total_usage
 from common.errors import InputError
 from common.model.endpoints import Endpoints
-from common.model.preflight import model_problems
-from common.runs import ModelSpec, Run
+from common.runs import Run
 from common.settings import WorkerSettings
 from common.status import Pool, cluster_status
 from common.store import Store
@@ -42,15 +40,12 @@ async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
         if await _is_complete(store, submission):
             say(f"Run {name} is already complete. For a fresh run, give another --name or --seed.")
             return await follow(store, name, folder)
-        hidden = (*config.worker.hidden, *chosen.sources, folder.absolute(), home().absolute() / "redis")
         pools: list[Pool] = ["agent", "grading"]
         if submission.run.settings.verifier_model:
             pools.append("verifier")
-        async with local_workers(name, pools, config.worker.replace(hidden=hidden), redis) as crew:
-            await check_models(config.worker, submission.run.models.values())
-            submission = await _matched(submission, config.worker)
-            await _rehearse(submission.run, config.worker.replace(hidden=hidden))
-            await crew.until_ready(store)
+        submission = await _matched(submission, config.worker)
+        settings = _hiding(config.worker, *chosen.sources, folder)
+        async with local_workers(store, submission.run, pools, settings, redis) as crew:
             await _queue(store, submission, chosen)
             return await follow(store, name, folder, crew)
 
@@ -71,11 +66,9 @@ async def regrade(name: str, config: Config, out_dir: Path | None, redis: str | 
         amended = amend(await store.run(name), config.given)
         folder = folder_for(name, out_dir)
         pools = await unserved(store, name, "grading")
-        if pools and (judge := amended.settings.judge_model):
-            await check_models(config.worker, [amended.models[judge]])
         warn_of_kinship(amended)
-        say(f"Regrading {counted(await control.regrade(store, amended), 'episode')} of {name}.")
-        async with local_workers(name, pools, config.worker, redis) as crew:
+        async with local_workers(store, amended, pools, config.worker, redis) as crew:
+            say(f"Regrading {counted(await control.regrade(store, amended), 'episode')} of {name}.")
             return await follow(store, name, folder, crew)
 
 
@@ -85,12 +78,10 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
         folder = folder_for(name, out_dir)
         await _require_data(store, name, folder)
         pools = await unserved(store, name, "verifier")
-        if pools:
-            await check_models(config.worker, [amended.models[amended.settings.verifier_model or ""]])
         sources = [Path(amended.settings.tasks)] if amended.settings.tasks else []
-        hidden = (*config.worker.hidden, *sources, folder.absolute(), home().absolute() / "redis")
-        async with local_workers(name, pools, config.worker.replace(hidden=hidden), redis) as crew:
-            await crew.until_ready(store)
+        async with local_workers(
+            store, amended, pools, _hiding(config.worker, *sources, folder), redis
+        ) as crew:
             status = (await cluster_status(store, name)).runs[0]
             # Lifting a pause must not set agents to work.
             save = control.resume if status.finished == status.total else Store.save_run
@@ -98,6 +89,10 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
             queued = status.verifying + await control.verify(store, name)
             say(f"Verifying {counted(queued, 'episode')} of {name}.")
             return await follow(store, name, folder, crew)
+
+
+def _hiding(worker: WorkerSettings, *truths: Path) -> WorkerSettings:
+    return worker.replace(hidden=(*worker.hidden, *(path.absolute() for path in (*truths, home() / "redis"))))
 
 
 def _limits(config: Config) -> dict[str, object]:
@@ -118,16 +113,6 @@ def _check_agents(planned: Run, worker: WorkerSettings) -> None:
 
     if problem := unknown_agent(planned, worker):
         raise InputError(f"--agent: {problem}")
-
-
-async def _rehearse(planned: Run, worker: WorkerSettings) -> None:
-    from workers.sandbox import Sandbox
-    from workers.worker import rehearse
-
-    if any(variant.agent in worker.agents or variant.knowledge == "core" for variant in planned.variants):
-        async with Sandbox.start(worker, home().resolve() / "sessions") as sandbox:
-            if problem := await rehearse(sandbox, worker, planned):
-                raise InputError(problem)
 
 
 async def _matched(submission: Submission, worker: WorkerSettings) -> Submission:
@@ -174,12 +159,6 @@ def choose_tasks(config: Config) -> TaskSet:
     for warning in chosen.warnings:
         warn(warning)
     return chosen
-
-
-async def check_models(worker: WorkerSettings, specs: Iterable[ModelSpec]) -> None:
-    async with contextlib.aclosing(Endpoints(worker)) as endpoints:
-        if problems := await model_problems(endpoints, specs):
-            raise InputError(problems[0])
 
 
 async def _is_complete(store: Store, submission: Submission) -> bool:

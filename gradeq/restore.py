@@ -21,17 +21,14 @@ async def import_run(store: Store, folder: RunFolder, name: str | None, data: Pa
         raise InputError(f"The store has another run named {run.name}. Import this one with --name.")
     unfinished = _check(folder)
     labels, audits = list(folder.labels()), list(folder.audits())
+    wanted = {file.sha256: file for task in folder.tasks() for file in task.files}
     if data:
-        await _attach(
-            store, {file.sha256: file for task in folder.tasks() for file in task.files}, DataFiles(data)
-        )
+        await _attach(store, wanted, DataFiles(data))
     await store.require_room()
-    if not stored:
-        await store.save_run(run)
-        if unfinished:
-            await control.pause(
-                store, run.name, "it was imported unfinished. `gradeq resume` goes on with it."
-            )
+    run = stored or run
+    await store.save_run(run.replace(data=run.data | {sha256: file.name for sha256, file in wanted.items()}))
+    if unfinished and not stored:
+        await control.pause(store, run.name, "it was imported unfinished. `gradeq resume` goes on with it.")
     await store.add_tasks(run.name, folder.tasks())
     for figure in (folder.path / "figures").glob("*.png"):
         await store.add_figure(run.name, figure.name, figure.read_bytes())

@@ -7,27 +7,35 @@ import signal
 import sys
 from contextlib import AsyncExitStack
 
+from common.errors import InputError
 from common.files import FileCache
 from common.model.client import ModelClient
 from common.model.endpoints import Endpoints
+from common.model.preflight import check_models
 from common.pool import Handler, PoolWorker
-from common.runs import SandboxInfo
+from common.runs import Run, SandboxInfo
 from common.settings import WorkerSettings
 from common.status import Pool
 from common.store import Store
 from gradeq.connect import LONG_PATIENCE, connect, home
+from gradeq.crew import Assignment
 from gradeq.terminal import say, warn
 
 
-async def serve(pool: Pool, settings: WorkerSettings, redis: str | None, only: str | None = None) -> None:
-    """`only` is the run for which a command started this worker. It then ends when its stdin does."""
+async def serve(
+    pool: Pool, settings: WorkerSettings, redis: str | None, assignment: Assignment | None
+) -> None:
+    """A worker with an assignment serves that run alone, and ends when its stdin does."""
+    only = assignment.run.name if assignment else None
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(connect(redis, LONG_PATIENCE))
         endpoints = Endpoints(settings)
         stack.push_async_callback(endpoints.aclose)
         handler = await _handler(pool, settings, store, ModelClient(store, endpoints, settings), stack)
-        if only is None:
+        if assignment is None:
             await _try_agents(handler)
+        elif assignment.check:
+            await _check(handler, endpoints, assignment.run)
         worker = PoolWorker(store, handler, settings, only)
         _stop_on_signals(worker, settings, with_stdin=only is not None)
         if only is None:
@@ -59,13 +67,24 @@ async def _handler(
 
 
 async def _try_agents(handler: Handler) -> None:
-    """A command that starts a worker tries the agents of its own run itself."""
     if handler.pool == "agent":
         from workers.worker import AgentHandler, try_agent
 
         assert isinstance(handler, AgentHandler)
         for name in handler.settings.agents:
             await try_agent(handler.sandbox, handler.settings, name)
+
+
+async def _check(handler: Handler, endpoints: Endpoints, run: Run) -> None:
+    """The agent worker checks for the whole run, before anything is queued."""
+    own = {"grading": [run.settings.judge_model], "verifier": [run.settings.verifier_model]}
+    await check_models(endpoints, [run.models[alias] for alias in own.get(handler.pool, run.models) if alias])
+    if handler.pool == "agent":
+        from workers.worker import AgentHandler, rehearse
+
+        assert isinstance(handler, AgentHandler)
+        if problem := await rehearse(handler.sandbox, handler.settings, run):
+            raise InputError(problem)
 
 
 def confinement_warning(info: SandboxInfo) -> str | None:

@@ -92,14 +92,12 @@ def _with_defaults(settings: RunSettings, stored: Run | None) -> RunSettings:
     _check_agents_and_knowledge(settings)
     return settings.replace(
         model=models,
-        knowledge=settings.knowledge and str(Path(settings.knowledge).expanduser().absolute()),
         knowledge_mode=tuple(dict.fromkeys(settings.knowledge_mode))
         or ("full" if settings.knowledge else "off",),
         nudge=nudge,
         agent=tuple(dict.fromkeys(settings.agent)) or (DEFAULT_AGENT,),
         search=tuple(dict.fromkeys(settings.search)) or ("off",),
         judge_model=judge or models[0],
-        error_examples=settings.error_examples and str(Path(settings.error_examples).expanduser().absolute()),
     )
 
 

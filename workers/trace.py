@@ -54,6 +54,7 @@ class Trace:
     """Seconds that an outside program has used, which go to the next step."""
     _caught_up: int = 0
     """How many of the steps the session reflects. The others run only if their state is needed."""
+    _read: tuple[list[Step], Reading] | None = None
     _numbering: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
@@ -73,7 +74,10 @@ class Trace:
     def reading(self) -> Reading:
         """What the protocol's extractor finds in the present turn."""
         run = self.job.run
-        return read_turn(self.task, self.steps, run.agent_protocol or run.settings.protocol)
+        if self._read is None or self._read[0] != self.steps:
+            protocol = run.agent_protocol or run.settings.protocol
+            self._read = list(self.steps), read_turn(self.task, self.steps, protocol)
+        return self._read[1]
 
     async def branch(self, number: int) -> "Trace":
         """A trace whose route is one step longer, in a copy of the session that the caller must close.
@@ -211,6 +215,7 @@ class Trace:
         async with self._numbering:
             new = step.index == _UNNUMBERED
             self.steps[-1] = step = step.replace(index=len(recorded)) if new else step
+            self._read = list(self.steps), reading
             try:
                 await self.job.save_step(step, figures)
             except BaseException:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
+from common.errors import InputError
 from common.model.endpoints import PING, Endpoints
 from common.model.failures import CallFailed
 from common.runs import ModelSpec
@@ -11,10 +12,11 @@ _ATTEMPTS = 3
 _PATIENCE = 8
 
 
-async def model_problems(endpoints: Endpoints, specs: Iterable[ModelSpec]) -> list[str]:
+async def check_models(endpoints: Endpoints, specs: Iterable[ModelSpec]) -> None:
     distinct = {(spec.id, spec.base_url): spec for spec in specs}
-    found = await asyncio.gather(*(model_problem(endpoints, spec) for spec in distinct.values()))
-    return list(dict.fromkeys(filter(None, found)))
+    for problem in await asyncio.gather(*(model_problem(endpoints, spec) for spec in distinct.values())):
+        if problem:
+            raise InputError(problem)
 
 
 async def model_problem(endpoints: Endpoints, spec: ModelSpec) -> str | None:

@@ -55,7 +55,8 @@ def launch() -> None:
     except GradeqError as error:
         from gradeq.terminal import say
 
-        say(f"Error: {error}", "red")
+        if error.args:
+            say(f"Error: {error}", "red")
         sys.exit(error.exit_status)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -67,11 +67,10 @@ async def grade(
         async with connect(redis, LONG_PATIENCE) as store:
             run = await plan_grading(store, file, responses, given.run, given.name)
             folder = folder_for(run.name, out)
-            if (pools := await launch.unserved(store, run.name, "grading")) and run.settings.judge_model:
-                await launch.check_models(given.worker, [run.models[run.settings.judge_model]])
+            pools = await launch.unserved(store, run.name, "grading")
             launch.warn_of_kinship(run)
             workers = min(1 + len(responses) // _RESPONSES_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
-            async with local_workers(run.name, pools * workers, given.worker, redis) as crew:
+            async with local_workers(store, run, pools * workers, given.worker, redis) as crew:
                 known = len(responses) - await submit_responses(store, run, responses)
                 already = f", of which it already had {known:,}" if known else ""
                 say(f"Run {run.name}: {counted(len(responses), 'response')}{already}.")

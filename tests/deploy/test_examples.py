@@ -1,7 +1,9 @@
+import contextlib
 import re
 
+from common.model.endpoints import Endpoints
+from common.model.preflight import check_models
 from gradeq.config import load_config
-from gradeq.launch import check_models
 from producer.plan import plan_run
 from tests.deploy.stack import ROOT
 
@@ -22,7 +24,8 @@ async def test_the_providers_example_sends_each_key_to_its_own_provider(model, t
     config = load_config(file, {})
     models = plan_run(config.run, [], None).models
 
-    await check_models(config.worker, models.values())
+    async with contextlib.aclosing(Endpoints(config.worker)) as endpoints:
+        await check_models(endpoints, models.values())
 
     sent = {request.model: request for request in model.requests}
     openai, azure, vllm = (sent[models[alias].id] for alias in ("openai", "azure", "vllm"))

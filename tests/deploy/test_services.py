@@ -118,7 +118,7 @@ def test_workers_with_the_key_join_over_tls_from_another_folder(stack, other_sta
     stack.up("redis")
 
     def join(host, trusted):
-        query = "ssl_ca_certs=/etc/gradeq/redis.pem&ssl_check_hostname=true"
+        query = "ssl_ca_certs=/etc/gradeq/redis.pem"
         url = f"rediss://:{password(stack)}@{host}:6380?{query}"
         other_stack.set(GRADEQ_REDIS_URL=url, REDIS_CERT_FILE=trusted)
         other_stack.load("--env-file", ".env", "-f", "deploy/compose.workers.yml")

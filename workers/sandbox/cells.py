@@ -18,6 +18,8 @@ class Cell:
     seconds: float = 0
     """CPU time, child processes included."""
     timed_out: bool = False
+    lost: str | None = None
+    """How the cell cost the session, if it did."""
 
 
 class SandboxError(GradeqError):

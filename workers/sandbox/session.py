@@ -155,7 +155,7 @@ class Session:
         except SessionLost as loss:
             await self._discard()
             self._require_open()
-            cell = Cell(error=_LOST.format(loss), timed_out=isinstance(loss, OutOfTime))
+            cell = Cell(error=_LOST.format(loss), lost=str(loss), timed_out=isinstance(loss, OutOfTime))
         except BaseException:
             await self._discard()
             raise

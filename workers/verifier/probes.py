@@ -1,7 +1,6 @@
 """Run the verifier's code in a branch of the agent's session, with tools that ask a model about a file."""
 
 import base64
-import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from itertools import takewhile
@@ -20,7 +19,6 @@ MAX_QUERY = 4000
 MAX_DOCUMENT_BYTES = 100_000
 MAX_IMAGE_BYTES = 5_000_000
 _IMAGES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
-_LOST = re.compile(r"The session was ended because .*?\.(?= )")
 _AFRESH = "The next probe starts again from the state that the analyst left."
 
 
@@ -51,9 +49,9 @@ class Bench(AsyncExitStack):
         known = len(self._replies)
         cell = await self._session.run(code, PROBE_SECONDS, self._tools())
         error = cell.error
-        if error and (lost := _LOST.match(error)):
+        if cell.lost:
             # The sandbox would go on in an empty session, which the verifier would blame on the agent.
-            self._session, error = None, f"{lost[0]} {_AFRESH}"
+            self._session, error = None, f"The session was ended because {cell.lost}. {_AFRESH}"
         output = "\n".join(part.rstrip() for part in (cell.output, cell.stderr, error) if part)
         return shortened(output), total_usage(reply.usage for reply in self._replies[known:])
 
