@@ -46,13 +46,15 @@ class Connection:
         self.patience = patience
         self._scripts: dict[str, str] = {}
         self._away = False
+        self._outbox: list[tuple[tuple[Any, ...], asyncio.Future[Any]]] = []
+        self._flushes: set[asyncio.Task[None]] = set()
 
     async def call(self, *command: Any) -> Any:
         """Send a command, again if need be. So every command and script must be safe to repeat."""
         began = time.monotonic()
         while True:
             try:
-                reply = await self.redis.execute_command(*command)  # type: ignore[no-untyped-call]
+                reply = await self._send(command)
             except (*_AWAY, exceptions.ResponseError) as error:
                 trouble = self._trouble(error)
                 waited = time.monotonic() - began
@@ -65,6 +67,29 @@ class Connection:
             else:
                 self._away = False
                 return reply
+
+    def _send(self, command: tuple[Any, ...]) -> asyncio.Future[Any]:
+        """Commands given in one turn of the loop share a round trip, which costs more than most of them."""
+        if not self._outbox:
+            flush = asyncio.create_task(self._flush())
+            self._flushes.add(flush)
+            flush.add_done_callback(self._flushes.discard)
+        reply = asyncio.get_running_loop().create_future()
+        self._outbox.append((command, reply))
+        return reply
+
+    async def _flush(self) -> None:
+        batch, self._outbox = self._outbox, []
+        pipeline = self.redis.pipeline(transaction=False)
+        for command, _ in batch:
+            pipeline.execute_command(*command)
+        try:
+            results = await pipeline.execute(raise_on_error=False)
+        except Exception as error:
+            results = [error] * len(batch)
+        for (_, reply), result in zip(batch, results, strict=True):
+            if not reply.done():
+                (reply.set_exception if isinstance(result, Exception) else reply.set_result)(result)
 
     def _trouble(self, error: Exception) -> str:
         if isinstance(error, exceptions.OutOfMemoryError) or "OOM command" in str(error):
@@ -136,6 +161,8 @@ async def open_connection(url: str, patience: float) -> AsyncIterator[Connection
         await connection._greet()
         yield connection
     finally:
+        for flush in connection._flushes:
+            flush.cancel()
         await connection.redis.aclose(close_connection_pool=True)
 
 

@@ -21,9 +21,8 @@ import psutil
 from arq.connections import ArqRedis
 from arq.jobs import serialize_job
 from arq.worker import Worker, func
-from redis.exceptions import RedisError
 
-from common.connection import StoreUnavailable, as_dict
+from common.connection import Connection, StoreUnavailable, as_dict
 from common.errors import GradeqError
 from common.jobs import Decline, HandBack, Job
 from common.journal import Journal
@@ -62,16 +61,36 @@ class _Refusal(NamedTuple):
     until: float
 
 
+class _JobReader:
+    """Stands in for the pipeline by which arq reads a job, so that it shares our retries and round trips."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def pipeline(self, **_: object) -> contextlib.AbstractAsyncContextManager["_JobReader"]:
+        return contextlib.nullcontext(_JobReader(self._connection))
+
+    def get(self, key: str) -> None:
+        self._key = key
+
+    def incr(self, *_: object) -> None:
+        """Each lease is a job of its own to arq, and strikes count the attempts."""
+
+    expire = incr
+
+    async def execute(self) -> tuple[bytes | None, int, None]:
+        return await self._connection.call("GET", self._key), 1, None
+
+
 class PoolWorker(Worker):
     def __init__(self, store: Store, handler: Handler, settings: WorkerSettings, only: str | None) -> None:
         super().__init__(
             [func(self._work, name=handler.pool)],
             queue_name=f"gq:active:{handler.pool}",
-            redis_pool=cast(ArqRedis, store.connection.redis),
+            redis_pool=cast(ArqRedis, _JobReader(store.connection)),
             handle_signals=False,
             job_timeout=_NEVER,
             keep_result=0,
-            poll_delay=0,
             job_serializer=orjson.dumps,
             job_deserializer=orjson.loads,
         )
@@ -158,6 +177,10 @@ class PoolWorker(Worker):
             log.warning("%s. No new episodes start until then.", shortage)
         self._store_shortage = shortage
 
+    async def main(self) -> None:
+        while True:
+            await self._poll_iteration()
+
     async def _poll_iteration(self) -> None:
         self._slot_freed.clear()
         self.allow_pick_jobs = self._drain_until is None
@@ -234,9 +257,7 @@ class PoolWorker(Worker):
 
     async def _run(self, job: Job) -> None:
         try:
-            # arq reads its job without our retries. If Redis is away just then, the job goes back.
-            with contextlib.suppress(RedisError, OSError):
-                await self.run_job(job.token, 0)
+            await self.run_job(job.token, 0)
             if not job.ended:
                 await job.hand_back()
         finally:

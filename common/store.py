@@ -1,8 +1,8 @@
 """Runs, tasks, episodes and labels in Redis."""
 
 import re
+import sys
 import uuid
-import zlib
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, TypeVar
@@ -18,6 +18,11 @@ from common.records import FORMAT, Record
 from common.runs import Run, SandboxInfo
 from common.summaries import Summary
 from common.tasks import Brief, Task
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 T = TypeVar("T")
 VERDICTS = TypeAdapter(dict[int, Verdict])
@@ -40,11 +45,11 @@ def check_run_name(name: str) -> str:
 
 
 def pack(episode: Episode) -> bytes:
-    return zlib.compress(episode.model_dump_json(exclude_defaults=True).encode(), 3)
+    return zstd.compress(episode.model_dump_json(exclude_defaults=True).encode(), 1)
 
 
 def unpack(stored: bytes) -> Episode:
-    return Episode.model_validate_json(zlib.decompress(stored))
+    return Episode.model_validate_json(zstd.decompress(stored))
 
 
 def usage_by_role(meta: Mapping[str, str]) -> dict[str, Usage]:

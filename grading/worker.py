@@ -15,7 +15,7 @@ from common.tasks import Task
 from grading.cascade import Ask, grade
 from grading.judge import InvalidVerdict, JudgeFailed
 
-_CLAIM_AT_ONCE = 32
+_CLAIM_AT_ONCE = 64
 _LONG_TRANSCRIPT = 100_000
 
 

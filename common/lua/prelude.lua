@@ -76,7 +76,7 @@ local function drop_lease(token, lease)
     end
   end
   redis.call('ZREM', 'gq:leases', token)
-  redis.call('DEL', 'gq:lease:' .. token, 'arq:job:' .. token, 'arq:retry:' .. token)
+  redis.call('DEL', 'gq:lease:' .. token, 'arq:job:' .. token)
 end
 
 -- The journal stays, so that `retry` does not pay again for the replies in it.
