@@ -126,6 +126,6 @@ def load_templates() -> Environment:
         templates.filters[name] = lambda value, write=write: BLANK if value is None else write(value)
     templates.filters |= {"count_of": counted, "ticks": _ticks}
     templates.globals["result"] = result
-    for name in templates.listload_templates():
+    for name in templates.list_templates():
         templates.get_template(name)
     return templates

@@ -28,7 +28,12 @@ class Site:
         self.redis = RedisServer(folder / "redis")
         self.gradeq = Workspace(folder, self.redis.url)
         self.token, self.port = token, 0
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            self.gradeq.close()
+            self.redis.kill()
+            raise
 
     def start(self):
         self.process = self.gradeq.start("dashboard", "--port", self.port, env={"GRADEQ_TOKEN": self.token})
