@@ -1,11 +1,11 @@
 """How fast the dashboard answers with 100,000 episodes stored and 20 clients open.
 
-    python -m benchmarks.dashboard [--tasks N] [--variants N] [--repeats N] [--seconds S]
+    python -m benchmarks.dashboard [--tasks N] [--variants N] [--repeats N] [--seconds S] [--spread MS]
 
-Each client holds an event stream and fetches a page at every beat, as a browser does with a live run, so the
-requests come in bursts. Meanwhile a real worker regrades 20 episodes a second and a reviewer gives a label
-each second, so that nothing can be answered from a cache. Exits with 1 if a page's 95th percentile is over
-300 ms.
+Each client holds an event stream and fetches a page after every beat, within 600 ms as live.js does; with
+`--spread 0` all fetch at the same instant. Meanwhile a real worker regrades 20 episodes a second and a
+reviewer gives a label each second, so that the run never stands still. Exits with 1 if a page's 95th
+percentile is over 300 ms.
 """
 
 import argparse
@@ -52,7 +52,9 @@ async def fill(store: Store, shape: argparse.Namespace) -> list[str]:
     return ids
 
 
-async def measure(site: Site, ids: list[str], link: str, seconds: float) -> dict[str, list[float]]:
+async def measure(
+    site: Site, ids: list[str], link: str, seconds: float, spread: int
+) -> dict[str, list[float]]:
     times: dict[str, list[float]] = defaultdict(list)
     draw, run = random.Random(0), f"/runs/{RUN}"
     pages = {
@@ -76,6 +78,7 @@ async def measure(site: Site, ids: list[str], link: str, seconds: float) -> dict
         async with http.get("/live") as stream:
             async for line in stream.content:
                 if line.startswith(b"data"):
+                    await asyncio.sleep(draw.uniform(0, spread / 1000))
                     await timed(name, pages[name]())
 
     async def reviewer() -> None:
@@ -109,7 +112,7 @@ async def measure(site: Site, ids: list[str], link: str, seconds: float) -> dict
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"tasks": 1000, "variants": 4, "repeats": 25, "seconds": 30}.items():
+    for name, default in {"tasks": 1000, "variants": 4, "repeats": 25, "seconds": 30, "spread": 600}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     shape = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -126,7 +129,7 @@ def main() -> int:
             link, server = site.link(RUN, "reviewer", "audit"), psutil.Process(site.process.pid)
             site.get(link)
             server.cpu_percent()
-            times = asyncio.run(measure(site, ids, link, shape.seconds))
+            times = asyncio.run(measure(site, ids, link, shape.seconds, shape.spread))
             print(f"Server: {server.cpu_percent():.0f}% of a core and {server.memory_info().rss >> 20} MB.")
         finally:
             site.close()

@@ -70,7 +70,7 @@ def _within(pool: Pool, backlog: int, workers: Sequence[WorkerStatus], waits: Co
         return Bottleneck("provider", "Held by the provider", f"Its calls fail and are retried. {_NO_HELP}")
     if backlog and (held := _held_by_workers(pool, backlog, workers)):
         return held
-    if 2 * waits["its code"] > jobs:
+    if 2 * (waits["its code"] + waits["the agent's code"] + waits["a probe"]) > jobs:
         return Bottleneck("code", "Waiting for code", f"Most jobs are running their cells. {_NO_HELP}")
     if 2 * sum(count for what, count in waits.items() if what.endswith("reply")) > jobs:
         return Bottleneck("model", "Waiting for the model", f"Most jobs wait for a reply. {_NO_HELP}")

@@ -93,6 +93,8 @@ def test_the_list_follows_a_run_that_grows_is_cancelled_and_is_made_again(site):
 
     async def grow(store):
         await control.pause(store, "again")
+        run = await store.run("again")
+        await store.save_run(run.replace(variants=(run.variants[0].replace(model="agent"),)))
         await store.add_tasks("again", [task(2)])
         await store.queue_episodes("again", [("t2:alpha:0", 0)])
 

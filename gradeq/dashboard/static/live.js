@@ -1,6 +1,8 @@
 // Keeps a page current: at each beat from the server it fetches the page again, if it has changed.
 
 const SILENCE_MS = 12000;
+// Every client gets the beat at once, and should not come back at once.
+const SPREAD_MS = 600;
 const main = document.querySelector("main");
 const events = document.body.dataset.events;
 let source, timer, fetching, wanted;
@@ -68,7 +70,7 @@ function beat(event) {
   after(SILENCE_MS, lost);
   showTrouble(trouble && `Lost Redis. ${trouble} Trying again…`);
   const { moving, run, version } = main.dataset;
-  if (!trouble && (moving !== undefined || versions[run] !== version)) refresh();
+  if (!trouble && (moving !== undefined || versions[run] !== version)) setTimeout(refresh, Math.random() * SPREAD_MS);
 }
 
 function after(milliseconds, action) {
