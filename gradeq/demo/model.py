@@ -14,9 +14,8 @@ from common.replies import Message, code_of
 
 AGENT, INSPECTOR, JUDGE = "scripted-agent", "inspector", "judge"
 
-_SCRIPT: list[dict[str, Any]] = tomllib.loads(Path(__file__).with_name("script.toml").read_text("utf-8"))[
-    "task"
-]
+_SCRIPT_FILE = Path(__file__).with_name("script.toml")
+_SCRIPT: list[dict[str, Any]] = tomllib.loads(_SCRIPT_FILE.read_text("utf-8"))["task"]
 _SECONDS_A_REPLY = 0.3
 _NUMBER_ON_ITS_OWN_LINE = re.compile(r"^-?\d[\d.e+-]*%?$", re.MULTILINE)
 

@@ -98,6 +98,10 @@ class RunData:
     audits: Sequence[Audit] = ()
 
     @cached_property
+    def scored(self) -> list[Row]:
+        return [row for row in self.rows if row.correct is not None]
+
+    @cached_property
     def variants(self) -> list[VariantData]:
         rows = split(self.rows, lambda row: row.variant)
         known = {variant.name: variant for variant in self.run.variants}

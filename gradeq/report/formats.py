@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from string import Formatter
 from typing import Any
 
-from gradeq.report.rows import shorten
-
 BLANK = "–"
 _GRADERS = {
     "last_number": "Strict, last number",
@@ -31,13 +29,18 @@ def percent(share: float, places: int = 1) -> str:
     return f"{100 * share:.{places}f}%"
 
 
-def plain(value: object) -> str:
+def one_line(value: object) -> str:
     """Text from a run on one line, with nothing that a terminal or a table would act on."""
     return _UNPRINTABLE.sub(" ", str(value))
 
 
+def shorten(text: str, length: int) -> str:
+    text = " ".join(text[: 4 * length].split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 FORMATS: dict[str, Callable[[Any], str]] = {
-    "": plain,
+    "": one_line,
     "n": lambda count: f"{count:,}",
     "pct": percent,
     "pct0": lambda share: percent(share, 0),
@@ -49,10 +52,10 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "p_is": lambda p: "p < 0.001" if p < 0.001 else f"p = {p:.3f}",
     "usd": lambda cost: f"${cost:,.2f}" if cost >= 1 or not cost else f"${cost:.4f}",
     "s": lambda seconds: f"{seconds:,.1f} s",
-    "words": lambda name: plain(name).replace("_", " "),
-    "brief": lambda text: shorten(plain(text), 60),
-    "list": lambda names: plain(", ".join(names)).replace("_", " ") or BLANK,
-    "grader": lambda name: _GRADERS.get(name) or plain(name),
+    "words": lambda name: one_line(name).replace("_", " "),
+    "brief": lambda text: shorten(one_line(text), 60),
+    "list": lambda names: one_line(", ".join(names)).replace("_", " ") or BLANK,
+    "grader": lambda name: _GRADERS.get(name) or one_line(name),
 }
 
 

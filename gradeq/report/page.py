@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from gradeq.report import plots
@@ -15,6 +15,7 @@ from gradeq.report.formats import FORMATS
 from gradeq.report.published import PUBLISHED
 from gradeq.report.sections import SECTIONS
 from gradeq.report.tables import make_table
+from gradeq.report.templating import html_templates
 
 _ROWS = 40
 """The most that the page shows of a table, so that it stays small."""
@@ -64,22 +65,11 @@ class _Exhibits:
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("gradeq.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        extensions=["jinja2.ext.do"],
-    )
-    templates.filters |= {name: write for name, write in FORMATS.items() if name not in templates.filters}
-    templates.filters |= {"count_of": _count_of, "date": _date, "caveats": caveats, "gather": _gather}
+    templates = html_templates("gradeq.report", FORMATS)
+    templates.add_extension("jinja2.ext.do")
+    templates.filters |= {"date": _date, "caveats": caveats, "gather": _gather}
     templates.globals |= {"plots": plots, "published": PUBLISHED, "zip": zip}
     return templates
-
-
-def _count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _date(time: float) -> str:

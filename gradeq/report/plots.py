@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import ceil, floor, log10
 from typing import Any, NamedTuple
 
-from gradeq.report.formats import FORMATS, plain
-from gradeq.report.rows import shorten
+from gradeq.report.formats import FORMATS, one_line, shorten
 
 WIDTH = 720
 _CHARACTER = 7
@@ -49,7 +48,7 @@ def _label(text: str | tuple[str, ...]) -> str:
     """Long names of models tend to differ at the end. The parts of a tuple are shortened each by itself."""
     if isinstance(text, tuple):
         return " ".join(map(_label, text))
-    text = plain(text)
+    text = one_line(text)
     return text if len(text) <= _LABEL else f"{shorten(text, _LABEL // 2)}{text[-_LABEL // 2 :]}"
 
 

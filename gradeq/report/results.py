@@ -1,6 +1,7 @@
 """results.csv: one line an episode."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from common.episodes import Episode
 from common.labels import SOURCES, Label, rulings
@@ -27,16 +28,13 @@ class Results(Sheet):
 
     def add_episode(self, episode: Episode, row: Row, task: TaskRow) -> None:
         grades = (episode.grades.get(grader) for grader in _GRADERS)
+        verdicts = ((each.answer, each.match) if each else (None, None) for each in grades)
         self.add(
             (
                 *(row.id, row.task_id, row.group, row.variant, row.repeat, episode.seed),
                 *(row.status, row.outcome, row.stop_reason, task.truth, row.answer, row.correct),
                 *(episode.decided_by, " ".join(row.diagnosis), row.needs_review, row.unprinted),
-                *(
-                    value
-                    for each in grades
-                    for value in ((each.answer, each.match) if each else (None, None))
-                ),
+                *chain.from_iterable(verdicts),
                 *(labels.get(row.id) for labels in self._labels),
                 *(len(episode.steps), round(row.time, 3), row.tokens, row.cost, row.error),
             )

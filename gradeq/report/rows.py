@@ -10,6 +10,7 @@ from common.episodes import Episode, Grade, Outcome, Protocol, Status, StopReaso
 from common.summaries import Summary
 from common.tasks import Task, TaskType
 from gradeq.report.covariates import covariates
+from gradeq.report.formats import shorten
 from gradeq.report.verdicts import Verdicts, verdicts_of
 from grading import answers
 
@@ -67,11 +68,6 @@ def task_row(task: Task, rtol: float) -> TaskRow:
         rtol=answers.tolerance(task, rtol),
         covariates=covariates(task),
     )
-
-
-def shorten(text: str, length: int) -> str:
-    text = " ".join(text[: 4 * length].split())
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 class Row(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gradeq.report.formats import BLANK, fill, plain
+from gradeq.report.formats import BLANK, fill, one_line
 
 _TEXT_CELL = re.compile(r"(?:\{[\w.]+(?::(?:words|brief|list|grader))?\}[^{]*)+")
 _LATEX = str.maketrans(
@@ -36,7 +36,7 @@ class Table(NamedTuple):
 
         columns = "".join("r" if numeric else "l" for numeric in self.numeric)
         return (
-            f"% {plain(self.title)}. Needs \\usepackage{{booktabs}}.\n"
+            f"% {one_line(self.title)}. Needs \\usepackage{{booktabs}}.\n"
             f"\\begin{{tabular}}{{{columns}}}\n\\toprule\n"
             f"{line(self.headings)}\\midrule\n{''.join(map(line, self.rows))}\\bottomrule\n\\end{{tabular}}\n"
         )

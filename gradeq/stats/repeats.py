@@ -1,7 +1,6 @@
 """What repeats of the same tasks show. `passes` and `tries` hold one count for each task."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from gradeq.stats.intervals import Floats, Ints, Spread, difference_error, sprea
 from gradeq.stats.significance import FEWEST_GROUPS, log_choose
 
 POWER = 0.8
-_RIVALS = 50
 
 
 def pass_hat_k(passes: ArrayLike, tries: ArrayLike, k: int) -> Floats:
@@ -23,6 +21,11 @@ def pass_hat_k(passes: ArrayLike, tries: ArrayLike, k: int) -> Floats:
 def pass_at_k(passes: ArrayLike, tries: ArrayLike, k: int) -> Floats:
     """For each task, an unbiased estimate of the chance that at least one of k tries passes."""
     return 1 - pass_hat_k(np.subtract(tries, passes), tries, k)
+
+
+def sample_sizes(most: int) -> list[int]:
+    """Every size up to 10, then the powers of two, and the largest."""
+    return sorted({k for k in (*range(1, 11), *(2**power for power in range(4, 20)), most) if k <= most})
 
 
 class Variances(NamedTuple):
@@ -70,38 +73,3 @@ def _detectable(difference: Spread) -> float:
 
 def deviation(values: Sequence[float]) -> float | None:
     return sqrt(float(np.var(values, ddof=1))) if len(values) > 1 else None
-
-
-def group_answers(answers: Iterable[str], same: Callable[[str, str], bool]) -> dict[str, str]:
-    """Each answer's leader: the commonest answer that it is the same as.
-
-    Tolerance is not transitive, so answers join a leader and never each other. Only the commonest leaders
-    gather followers, which keeps thousands of scattered answers from costing their square.
-    """
-    leaders: list[str] = []
-    leader_of = {}
-    for answer, _ in sorted(Counter(answers).items(), key=lambda item: (-item[1], item[0])):
-        leader_of[answer] = next((leader for leader in leaders if same(answer, leader)), answer)
-        if leader_of[answer] == answer and len(leaders) < _RIVALS:
-            leaders.append(answer)
-    return leader_of
-
-
-class Ballot(NamedTuple):
-    answer: str | None
-    correct: bool
-    weight: float = 1
-
-
-def vote(ballots: Sequence[Ballot], same: Callable[[str, str], bool]) -> float:
-    """The chance that one of the winning ballots is correct. Ties are drawn by lot; no answer abstains."""
-    cast = [(ballot.answer, ballot) for ballot in ballots if ballot.answer is not None]
-    leader_of = group_answers((answer for answer, _ in cast), same)
-    camps: dict[str, list[Ballot]] = {}
-    for answer, ballot in cast:
-        camps.setdefault(leader_of[answer], []).append(ballot)
-    weights = {leader: round(sum(ballot.weight for ballot in camp), 9) for leader, camp in camps.items()}
-    most = max(weights.values(), default=0)
-    winners = [camps[leader] for leader, weight in weights.items() if weight == most]
-    shares = [sum(ballot.correct for ballot in camp) / len(camp) for camp in winners]
-    return sum(shares) / len(shares) if shares else 0.0

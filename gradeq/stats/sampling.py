@@ -82,9 +82,8 @@ def _unseen_error(rate: Floats, drawn: Floats) -> tuple[Floats, Floats]:
 def _jeffreys(rate: ArrayLike, trials: ArrayLike) -> tuple[Floats, Floats]:
     right = np.multiply(rate, trials)
     shape = right + 0.5, trials - right + 0.5
-    return np.minimum(betaincinv(*shape, ALPHA / 2), rate), np.maximum(
-        betaincinv(*shape, 1 - ALPHA / 2), rate
-    )
+    low, high = betaincinv(*shape, ALPHA / 2), betaincinv(*shape, 1 - ALPHA / 2)
+    return np.minimum(low, rate), np.maximum(high, rate)
 
 
 def effective_size(weights: Floats) -> float:

@@ -4,17 +4,51 @@ import itertools
 import operator
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import comb
 from statistics import fmean
 from typing import Literal, NamedTuple
-
-from gradeq.stats.repeats import Ballot, group_answers, vote
 
 Pick = Literal["first", "majority", "weighted", "best"]
 Same = Callable[[str, str], bool]
 SUBSETS = 70
 """Votes are averaged over every subset where there are at most this many, as for any run of 8 repeats."""
+_RIVALS = 50
+
+
+class Ballot(NamedTuple):
+    answer: str | None
+    correct: bool
+    weight: float = 1
+
+
+def group_answers(answers: Iterable[str], same: Same) -> dict[str, str]:
+    """Each answer's leader: the commonest answer that it is the same as.
+
+    Tolerance is not transitive, so answers join a leader and never each other. Only the commonest leaders
+    gather followers, which keeps thousands of scattered answers from costing their square.
+    """
+    leaders: list[str] = []
+    leader_of = {}
+    for answer, _ in sorted(Counter(answers).items(), key=lambda item: (-item[1], item[0])):
+        leader_of[answer] = next((leader for leader in leaders if same(answer, leader)), answer)
+        if leader_of[answer] == answer and len(leaders) < _RIVALS:
+            leaders.append(answer)
+    return leader_of
+
+
+def vote(ballots: Sequence[Ballot], same: Same) -> float:
+    """The chance that one of the winning ballots is correct. Ties are drawn by lot; no answer abstains."""
+    cast = [(ballot.answer, ballot) for ballot in ballots if ballot.answer is not None]
+    leader_of = group_answers((answer for answer, _ in cast), same)
+    camps: dict[str, list[Ballot]] = {}
+    for answer, ballot in cast:
+        camps.setdefault(leader_of[answer], []).append(ballot)
+    weights = {leader: round(sum(ballot.weight for ballot in camp), 9) for leader, camp in camps.items()}
+    most = max(weights.values(), default=0)
+    winners = [camps[leader] for leader, weight in weights.items() if weight == most]
+    shares = [sum(ballot.correct for ballot in camp) / len(camp) for camp in winners]
+    return sum(shares) / len(shares) if shares else 0.0
 
 
 def choose(answers: Sequence[str], scores: Sequence[float], pick: Pick, same: Same) -> str:

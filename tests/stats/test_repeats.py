@@ -4,15 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gradeq.stats.repeats import (
-    Ballot,
-    detectable_difference,
-    group_answers,
-    pass_at_k,
-    pass_hat_k,
-    variance_components,
-    vote,
-)
+from gradeq.stats.repeats import detectable_difference, pass_at_k, pass_hat_k, variance_components
+from gradeq.stats.selection import Ballot, group_answers, vote
 from gradeq.stats.significance import sign_flip
 
 

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from common.episodes import Step, Verdict
 from common.scores import line_score
-from gradeq.stats.repeats import Ballot
-from gradeq.stats.selection import best_of, choose, votes
+from gradeq.stats.selection import Ballot, best_of, choose, votes
 
 
 def line(*scores):

@@ -19,12 +19,11 @@ _BANDS = ("under 0.25", "0.25 to 0.5", "0.5 to 0.75", "0.75 or more")
 
 
 def of_run(data: RunData) -> Json:
-    scored = [row for row in data.rows if row.correct is not None]
     labels, stale = _at_present_tolerance(data)
-    calibration = calibrate(scored, labels, data.audits)
+    calibration = calibrate(data.scored, labels, data.audits)
     found: Json = {
-        "grader_passes": _passes(scored),
-        "grader_agreement": _agreement(scored),
+        "grader_passes": _passes(data.scored),
+        "grader_agreement": _agreement(data.scored),
         "calibration": calibration,
         "stale_labels": stale,
         "audits": len(data.audits),

@@ -8,7 +8,8 @@ import numpy as np
 
 from common.episodes import total_usage
 from gradeq.report.data import Json, RunData, VariantData
-from gradeq.report.rows import Row, shorten
+from gradeq.report.formats import shorten
+from gradeq.report.rows import Row
 
 _STEPS = 20
 _ERRORS = 10

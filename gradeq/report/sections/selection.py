@@ -10,10 +10,9 @@ from common.scores import AGGREGATES
 from common.settings import Aggregate
 from gradeq.report.data import Json, RunData, Scores, VariantData, fields, score
 from gradeq.report.rows import Row
-from gradeq.report.sections.stability import sample_sizes
 from gradeq.stats.intervals import clustered_share
-from gradeq.stats.repeats import Ballot, pass_at_k
-from gradeq.stats.selection import best_of, votes
+from gradeq.stats.repeats import pass_at_k, sample_sizes
+from gradeq.stats.selection import Ballot, best_of, votes
 
 
 def of_run(data: RunData) -> Json:

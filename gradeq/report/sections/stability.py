@@ -6,14 +6,14 @@ import numpy as np
 
 from gradeq.report.data import LISTED, Json, VariantData, split
 from gradeq.stats.repeats import (
-    Ballot,
     detectable_difference,
     deviation,
     pass_at_k,
     pass_hat_k,
+    sample_sizes,
     variance_components,
-    vote,
 )
+from gradeq.stats.selection import Ballot, vote
 
 
 def of_variant(data: VariantData) -> Json:
@@ -57,11 +57,6 @@ def _stability(data: VariantData) -> Json:
             for index in flips[np.argsort(abs(scores.means[flips] - 0.5), kind="stable")][:LISTED]
         ],
     }
-
-
-def sample_sizes(most: int) -> list[int]:
-    """Every size up to 10, then the powers of two, and the largest."""
-    return sorted({k for k in (*range(1, 11), *(2**power for power in range(4, 20)), most) if k <= most})
 
 
 def _at(k: int, data: VariantData) -> Json:

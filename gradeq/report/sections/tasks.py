@@ -8,9 +8,10 @@ import numpy as np
 
 from common.episodes import Outcome
 from gradeq.report.data import LISTED, Json, RunData, VariantData, fields, numbered, split
-from gradeq.report.rows import Row, TaskRow, shorten
+from gradeq.report.formats import shorten
+from gradeq.report.rows import Row, TaskRow
 from gradeq.stats.intervals import Floats, clustered_share
-from gradeq.stats.repeats import group_answers
+from gradeq.stats.selection import group_answers
 from gradeq.stats.significance import association, holm
 
 _CONSENSUS = 0.75
@@ -19,7 +20,7 @@ _OUTCOMES = get_args(Outcome)
 
 
 def of_run(data: RunData) -> Json:
-    by_task = split((row for row in data.rows if row.correct is not None), lambda row: row.task_id)
+    by_task = split(data.scored, lambda row: row.task_id)
     found = [each for task, rows in by_task.items() if (each := _suspect(data.tasks[task], rows))]
     found.sort(key=lambda each: (-each["variants"], -each["agree"]))
     return {"suspect_tasks": len(found), "suspects": found[:LISTED]}
