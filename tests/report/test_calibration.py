@@ -129,3 +129,9 @@ def test_labels_follow_a_change_of_tolerance_by_the_answer_that_was_read(build):
     summary = write_report(build.folder(build.episodes("0 1 0 1"), labels=labels, rtol=0.01))
     assert [summary["graders"]["final"][key] for key in ("tp", "fp", "fn", "tn")] == [2, 0, 0, 2]
     assert summary["stale_labels"] == 1
+
+
+def test_a_score_on_a_step_does_not_hide_that_the_label_beside_it_is_stale(build):
+    labels = [build.label("0:a:0", True), build.label("0:a:0", None, step=0, score=1)]
+    summary = write_report(build.folder(build.episodes("1"), labels=labels, rtol=0.01))
+    assert summary["stale_labels"] == 1
