@@ -9,7 +9,7 @@ import orjson
 
 from common.episodes import Step
 from common.replies import code_of, split_reasoning
-from producer.rows import as_text, plain, structured
+from producer.cells import as_json, as_text, structured
 
 # An unclosed block matches to the end, so that many of them are still read in one pass.
 _BLOCK = re.compile(r"<(pre|information|python)(\s[^<>]*)?>(.*?)(</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -117,7 +117,7 @@ def _call_text(call: Mapping[str, Any]) -> str:
             return f"<answer>{as_text(arguments['answer'])}</answer>"
         if "code" in arguments:
             return _fenced(as_text(arguments["code"]))
-    return _fenced(f"{as_text(name)}({orjson.dumps(plain(arguments)).decode()})")
+    return _fenced(f"{as_text(name)}({orjson.dumps(as_json(arguments)).decode()})")
 
 
 def _with_result(step: Step, message: Mapping[str, Any], text: str) -> Step:

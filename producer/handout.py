@@ -21,11 +21,8 @@ def write_handout(chosen: TaskSet, folder: Path) -> None:
     content = b"".join(orjson.dumps(line) + b"\n" for line in lines)
     try:
         # What else lies there would reach the agent, and could be the task file.
-        if (
-            folder.exists()
-            and any(folder.iterdir())
-            and not (listing.is_file() and listing.read_bytes() == content)
-        ):
+        in_use = folder.exists() and any(folder.iterdir())
+        if in_use and not (listing.is_file() and listing.read_bytes() == content):
             raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for file, path in paths.items():

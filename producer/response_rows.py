@@ -10,11 +10,12 @@ from common.episodes import Step, StopReason
 from common.errors import InputError
 from common.records import Record
 from common.tasks import Task
+from producer.cells import as_text, structured
 from producer.conversations import conversation_steps, finish_reason, reply_step, with_answer
 from producer.decimals import is_ambiguous
 from producer.inspect_logs import inspect_rows
 from producer.problems import quoted
-from producer.rows import Row, as_text, structured
+from producer.rows import Row
 from producer.tables import Table
 from producer.task_rows import TASK_COLUMNS, TRUTH_ALIASES, TruthChecks, task_from
 
@@ -106,10 +107,8 @@ def known_task(row: Row, tasks: Mapping[str, Task]) -> Task:
 
 def response_from(row: Row, task: Task) -> Response:
     steps = _steps(row, task)
-    if (
-        sum(len(step.text) + len(step.reasoning) + len(step.output or "") for step in steps)
-        > MAX_RESPONSE_CHARS
-    ):
+    size = sum(len(step.text) + len(step.reasoning) + len(step.output or "") for step in steps)
+    if size > MAX_RESPONSE_CHARS:
         raise row.error(f"the response is over the limit of {MAX_RESPONSE_CHARS >> 20} MB.")
     failure = row.cells.get("failure") or (None if steps else _stated_error(row))
     if isinstance(failure, dict):
@@ -117,11 +116,10 @@ def response_from(row: Row, task: Task) -> Response:
     steps = steps or [reply_step("")]
     ended = finish_reason(row.text("finish_reason"))
     steps[-1] = steps[-1].replace(finish_reason=ended)
+    stop_reason = row.cells.get("stop_reason") or ("length" if ended == "length" else "answered")
     return Response(
         steps=tuple(steps),
-        stop_reason=None
-        if failure
-        else row.cells.get("stop_reason") or ("length" if ended == "length" else "answered"),
+        stop_reason=None if failure else stop_reason,
         error=as_text(failure)[:2000] or None,
         label=row.flag("label"),
         label_by=row.word("label_by"),

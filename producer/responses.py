@@ -109,17 +109,15 @@ class Responses:
                 if position == MAX_RESPONSES:
                     raise InputError(f"{source} holds over {MAX_RESPONSES:,} responses. Split it.")
                 with problems.collecting():
-                    self._add(
-                        row, own_task(row, checks) if tasks is None else known_task(row, tasks), position
-                    )
+                    task = own_task(row, checks) if tasks is None else known_task(row, tasks)
+                    self._add(row, task, position)
         self._place(problems)
         problems.check()
         if not self._places:
             raise InputError(f"{source} holds no responses.")
         if unanswered := [task_id for task_id in tasks or () if task_id not in self._tasks]:
-            self._notes[f"Tasks with no response are left out of accuracy: {listed(unanswered)}"] = len(
-                unanswered
-            )
+            note = f"Tasks with no response are left out of accuracy: {listed(unanswered)}"
+            self._notes[note] = len(unanswered)
 
     def _add(self, row: Row, task: Task, position: int) -> None:
         response, repeat = response_from(row, task), row.integer("repeat")
@@ -141,9 +139,8 @@ class Responses:
                 )
         else:
             self._tasks[task_id] = _Known(row.where, content, task.fingerprint, task.rtol)
-            self._spool(
-                self._task_spool, task.replace(id=task_id, group=task.group or task.fingerprint[:12]).model_dump_json()
-            )
+            task = task.replace(id=task_id, group=task.group or task.fingerprint[:12])
+            self._spool(self._task_spool, task.model_dump_json())
         return task_id
 
     def _spool(self, spool: IO[bytes], record: str) -> None:

@@ -1,52 +1,24 @@
 """A row of a user's table, and the ways to read its cells."""
 
-import ast
 import datetime
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from common.errors import InputError
 from producer import decimals
-from producer.json_values import DECODER
+from producer.cells import as_text, structured
 from producer.problems import quoted
-from producer.sheets import Percent
 
 _YES = {
-    "true",
-    "t",
-    "yes",
-    "y",
-    "1",
-    "1.0",
-    "1,0",
-    "correct",
-    "right",
-    "pass",
-    "wahr",
-    "vrai",
-    "verdadero",
-    "ja",
+    *("true", "t", "yes", "y", "1", "1.0", "1,0", "correct", "right", "pass"),
+    *("wahr", "vrai", "verdadero", "ja"),
 }
 _NO = {
-    "false",
-    "f",
-    "no",
-    "n",
-    "0",
-    "0.0",
-    "0,0",
-    "incorrect",
-    "wrong",
-    "fail",
-    "falsch",
-    "faux",
-    "falso",
-    "nein",
+    *("false", "f", "no", "n", "0", "0.0", "0,0", "incorrect", "wrong", "fail"),
+    *("falsch", "faux", "falso", "nein"),
 }
 _NOTHING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", "\\n"}
 _MONTH = "janv?|feb|f[eé]vr?|m[aä]rs?|mrz|a[bpv]r|ma[iy]|jun|jul|aug|sept?|o[ck]t|nov|d[eéi][cz]"
@@ -142,38 +114,3 @@ class Row:
                 f"`{column}` holds the date or time {self.text(column)}. A spreadsheet does that to entries "
                 "such as 1/2 and 3.5: format the column as text and type the value again."
             )
-
-
-def as_text(value: object) -> str:
-    if isinstance(value, str):
-        text = value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value
-        text = text.strip().strip("\ufeff\u200b")
-        # JSON can hold half of a surrogate pair, which nothing can store.
-        return text if text.isascii() else text.encode(errors="replace").decode()
-    if isinstance(value, Decimal):
-        return (f"{value:f}" if abs(value.adjusted()) < 30 else str(value)) + "%" * isinstance(value, Percent)
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else str(value)
-
-
-def structured(value: object) -> object:
-    """A list or object that a cell spells out in JSON or in Python. Anything else is unchanged."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        for parse in (DECODER.decode, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError, ArithmeticError):
-                return parse(value.strip())
-    return value
-
-
-def plain(value: Any) -> Any:
-    """The value as JSON that any reader takes."""
-    if isinstance(value, dict):
-        return {as_text(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [plain(item) for item in value]
-    if type(value) is Decimal and abs(value.adjusted()) < 18:
-        return int(value) if value.as_tuple().exponent == 0 else float(value)
-    if value is None or (isinstance(value, int) and abs(value) < 2**63):
-        return value
-    return as_text(value)

@@ -24,9 +24,10 @@ from typing import Any
 
 from common.errors import InputError
 from producer import decimals
+from producer.cells import as_text
 from producer.json_values import json_values, records_in
 from producer.problems import listed, quoted
-from producer.rows import Row, as_text
+from producer.rows import Row
 from producer.sheets import sheets
 from producer.text import encoding_of
 

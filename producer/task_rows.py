@@ -8,8 +8,9 @@ from typing import Protocol, get_args
 
 from common.records import digest
 from common.tasks import Task, TaskType
+from producer.cells import as_json, as_text, structured
 from producer.problems import listed, quoted
-from producer.rows import Row, as_text, plain, structured
+from producer.rows import Row
 
 MAX_TEXT_CHARS = 1_000_000
 COVARIATES = ("variable_type", "data_dimensions", "modelling", "analysis_type")
@@ -82,7 +83,7 @@ def task_from(
         group=row.optional("group") and row.key("group"),
         rtol=_rtol(row),
         covariates={name: value for name in COVARIATES if (value := row.word(name))},
-        metadata=plain(metadata),
+        metadata=as_json(metadata),
     )
     if not (problem := checks.truth_problem(task)):
         return task

@@ -12,12 +12,11 @@ from common.records import digest
 from common.settings import RunSettings
 from common.tasks import DataFile, Task
 from producer.data_files import DataFiles, base_name
+from producer.downloads import BENCHMARKS, fetch
 from producer.problems import Problems, listed
 from producer.profiles import profile
 from producer.task_files import Draft, read_drafts
 from producer.task_rows import TruthChecks, fingerprint
-
-__all__ = ["Skipped", "TaskSet", "TruthChecks", "load_tasks", "load_truths"]
 
 MAX_FILES_A_TASK = 200
 
@@ -110,8 +109,6 @@ def _locate(settings: RunSettings) -> tuple[Path, Path]:
     root = Path(settings.data).expanduser() if settings.data else None
     if path.is_file():
         return path, root or path.parent
-    from producer.downloads import BENCHMARKS, fetch
-
     if benchmark := BENCHMARKS.get(settings.tasks):
         return fetch(benchmark.tasks), root or fetch(benchmark.data)
     raise InputError(f"{path} is not a file. Give a task file, or one of the names {listed(BENCHMARKS)}.")
