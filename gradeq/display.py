@@ -8,7 +8,7 @@ from common.status import ClusterStatus, RunStatus, WorkerStatus, cluster_status
 from common.store import Store
 from gradeq.terminal import dollars, out, plain, print_table, warn
 
-_MOST_JOBS = 40
+_MOST_JOBS = 10
 _MOST_NOTES = 5
 
 
@@ -29,17 +29,20 @@ async def warn_of_obstacles(store: Store, name: str) -> None:
 
 def print_status(cluster: ClusterStatus, only: str | None) -> None:
     if cluster.runs:
-        counts = ("queued", "running", "grading", "graded", "ungraded", "error", "cancelled")
-        headers = ("run", "state", *(f">{name}" for name in counts), ">tokens", ">cost", ">projected")
-        print_table(headers, map(_run_row, cluster.runs))
+        print_table(("run", "state", ">graded", ">tokens", ">cost"), map(_run_row, cluster.runs))
     else:
         out.print("No runs yet. Try `gradeq demo`.")
     for run in cluster.runs:
+        if rest := _not_graded(run):
+            out.print(plain(f"{run.name}: {rest}"))
         for remark in _remarks(cluster, run):
             out.print(plain(f"{run.name}: {remark}"), style="yellow")
     out.print()
     if cluster.workers:
-        print_table(("worker", "pool", ">busy", ">memory", ">seen", ""), map(_worker_row, cluster.workers))
+        print_table(("worker", "pool", ">busy", ">memory", ">seen"), map(_worker_row, cluster.workers))
+        for worker in cluster.workers:
+            for remark in _worker_remarks(worker):
+                out.print(plain(f"{worker.id}: {remark}"), style="yellow")
     else:
         out.print("No workers.")
     if limited := [limit for limit in cluster.limits if limit.rpm or limit.tpm or limit.refused]:
@@ -57,11 +60,23 @@ def print_status(cluster: ClusterStatus, only: str | None) -> None:
             out.print(plain(f"{clock} {note.run} {note.episode} {note.message}"))
 
 
+def spending(run: RunStatus) -> tuple[str, str]:
+    """Tokens and cost, each with its cap."""
+    return (
+        f"{run.spent.total:,}" + (f" of {run.max_tokens_total:,}" if run.max_tokens_total else ""),
+        dollars(run.spent.cost) + (f" of {dollars(run.max_cost)}" if run.max_cost else ""),
+    )
+
+
 def _run_row(run: RunStatus) -> tuple[object, ...]:
-    counts = (f"{count:,}" for count in run.counts.values())
-    tokens = f"{run.spent.total:,}" + (f" of {run.max_tokens_total:,}" if run.max_tokens_total else "")
-    cost = dollars(run.spent.cost) + (f" of {dollars(run.max_cost)}" if run.max_cost else "")
-    return (run.name, run.state, *counts, tokens, cost, dollars(run.projected_cost))
+    return run.name, run.state, f"{run.counts['graded']:,}/{run.total:,}", *spending(run)
+
+
+def _not_graded(run: RunStatus) -> str:
+    words = [f"{count:,} {status}" for status, count in run.counts.items() if count and status != "graded"]
+    if run.finished < run.total and run.projected_cost is not None:
+        words.append(f"projected to cost {dollars(run.projected_cost)}")
+    return ", ".join(words)
 
 
 def _remarks(cluster: ClusterStatus, run: RunStatus) -> list[str]:
@@ -76,16 +91,15 @@ def _remarks(cluster: ClusterStatus, run: RunStatus) -> list[str]:
 
 
 def _worker_row(worker: WorkerStatus) -> tuple[object, ...]:
-    remarks = [f"declines {run}: {reason}" for run, reason in worker.declined.items()]
-    remarks += filter(None, ["draining" if worker.draining else None, worker.held_back])
-    return (
-        worker.id,
-        worker.pool,
-        f"{len(worker.jobs)}/{worker.slots}",
-        f"{worker.memory_mb:.0f} MB",
-        f"{worker.seen:.0f} s ago",
-        "; ".join(remarks) if worker.alive else "silent: its episodes move on",
-    )
+    busy = f"{len(worker.jobs)}/{worker.slots}"
+    return worker.id, worker.pool, busy, f"{worker.memory_mb:.0f} MB", f"{worker.seen:.0f} s ago"
+
+
+def _worker_remarks(worker: WorkerStatus) -> list[str]:
+    if not worker.alive:
+        return ["silent: its episodes move on"]
+    declined = [f"declines {run}: {reason}" for run, reason in worker.declined.items()]
+    return [*declined, *filter(None, ["draining" if worker.draining else None, worker.held_back])]
 
 
 def _print_jobs(cluster: ClusterStatus, only: str | None) -> None:
@@ -94,9 +108,9 @@ def _print_jobs(cluster: ClusterStatus, only: str | None) -> None:
     if held:
         out.print()
         rows = (
-            (job.run, job.episode, job.waiting_for, f"{job.seconds:.0f} s", w.id)
+            (job.episode, job.run, job.waiting_for, f"{job.seconds:.0f} s", w.id)
             for job, w in held[:_MOST_JOBS]
         )
-        print_table(("run", "episode", "waits for", ">since", "worker"), rows)
+        print_table(("episode", "run", "waits for", ">since", "worker"), rows)
     if len(held) > _MOST_JOBS:
         out.print(f"and {len(held) - _MOST_JOBS} that have waited less; --json lists them all.")

@@ -9,6 +9,7 @@ from typing import Any
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from common.episodes import Usage, total_usage
 from common.status import RunStatus, cluster_status
 from common.store import Store
 from gradeq.crew import Crew
@@ -18,11 +19,16 @@ from gradeq.terminal import counted, dollars, err, out, print_table, say, warn
 INTERRUPTED = 130
 _LINE_EVERY = 15
 _GIVE_UP_AFTER = 15
+_OUTCOMES = {
+    "clean": ">clean",
+    "error_recovered": ">repaired",
+    "nudge_recovered": ">nudged",
+    "failed": ">failed",
+}
 
 
 async def follow(store: Store, name: str, out_dir: Path | None, crew: Crew | None = None) -> int:
     """Returns the exit status. The folder is written however the run ends."""
-    say("To watch it in a browser, run `gradeq dashboard` in this folder.", "dim")
     interrupted = asyncio.Event()
     loop = asyncio.get_running_loop()
     for stop in (signal.SIGINT, signal.SIGTERM):
@@ -55,6 +61,8 @@ async def _watch(store: Store, name: str, crew: Crew | None, interrupted: asynci
     )
     last_line = last_unblocked = time.monotonic()
     told: set[str] = set()
+    if (await cluster_status(store, name)).runs[0].state == "running":
+        say("To watch it in a browser, run `gradeq dashboard` in this folder.", "dim")
     with Progress(
         *columns, console=err, transient=True, auto_refresh=False, disable=not err.is_terminal
     ) as bar:
@@ -95,31 +103,25 @@ def progress_words(run: RunStatus) -> str:
 def print_summary(summary: Mapping[str, Any]) -> None:
     def row(variant: Mapping[str, Any]) -> list[object]:
         accuracy, low, high = variant["accuracy"], variant["ci_low"], variant["ci_high"]
-        outcomes = (
-            variant["outcomes"].get(name, 0)
-            for name in ("clean", "error_recovered", "nudge_recovered", "failed")
-        )
         return [
             variant["name"],
             f"{variant['statuses'].get('graded', 0)}/{variant['episodes']}",
             "-" if accuracy is None else f"{accuracy:.1%}",
             "-" if low is None else f"{low:.0%} to {high:.0%}",
-            *outcomes,
             f"{variant['tokens']:,}",
             dollars(variant["cost"]),
+            *(variant["outcomes"].get(outcome, 0) for outcome in _OUTCOMES),
         ]
 
-    headers = (
-        "variant",
-        ">graded",
-        ">accuracy",
-        ">95% interval",
-        ">clean",
-        ">repaired",
-        ">nudged",
-        ">failed",
-    )
-    print_table((*headers, ">tokens", ">cost"), map(row, summary["variants"]))
+    headers = ("variant", ">graded", ">accuracy", ">95% interval", ">tokens", ">cost", *_OUTCOMES.values())
+    print_table(headers, map(row, summary["variants"]))
+    # No variant's row holds what a watching verifier, or an episode that began again, has cost.
+    if summary["tokens"] != sum(variant["tokens"] for variant in summary["variants"]):
+        paid = {role: Usage(**used) for role, used in summary["usage"].items()}
+        paid["in all"] = total_usage(paid.values())
+        out.print()
+        rows = ((role, f"{it.calls:,}", f"{it.total:,}", dollars(it.cost)) for role, it in paid.items())
+        print_table(("paid for", ">calls", ">tokens", ">cost"), rows)
 
 
 def _explain(run: RunStatus) -> bool:
@@ -144,6 +146,6 @@ def _explain(run: RunStatus) -> bool:
     if run.counts["cancelled"]:
         warn(
             f"{counted(run.counts['cancelled'], 'episode')} cancelled. "
-            "`gradeq retry --cancelled` undoes that."
+            f"`gradeq retry {run.name} --cancelled` undoes that."
         )
     return run.state == "done" and not failed and not run.unverified

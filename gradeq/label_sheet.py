@@ -1,11 +1,13 @@
 """The sheet that a reviewer fills in. It shows no grade, and its order gives none away."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from common.episodes import Episode
 from common.errors import InputError
-from common.labels import SOURCES, Label, standing
+from common.labels import SOURCES, Label, Source, standing
 from common.records import digest
 from gradeq.report.data import RunData
 from gradeq.report.rows import TaskRow
@@ -44,6 +46,16 @@ _COLUMNS = {
 }
 
 
+class Defaults(NamedTuple):
+    """For what a sheet's rows leave open."""
+
+    reviewer: str | None
+    by: Callable[[], Source]
+    """Called only for a row that does not say, since it may ask the user."""
+    settles: bool
+    time: float
+
+
 def mask(episode_id: str) -> str:
     """A name that hides the variant. The letter keeps a spreadsheet from reading it as a number."""
     return f"x{digest(episode_id)[:14]}"
@@ -65,15 +77,15 @@ def _said(episode: Episode) -> Iterator[str]:
         yield from (f"[{title}]\n{text.strip()}" for title, text in parts.items() if text)
 
 
-def read_labels(file: Path, data: RunData, blank: Label) -> list[Label]:
-    """All of the sheet's labels or none. `blank` has the time, and the reviewer for rows that name none."""
+def read_labels(file: Path, data: RunData, defaults: Defaults) -> list[Label]:
+    """All of the sheet's labels or none."""
     tasks = {row.id: data.tasks[row.task_id] for row in data.rows}
     names = {mask(episode): episode for episode in tasks} | {episode: episode for episode in tasks}
     labels: dict[tuple[str, str, str], Label] = {}
     problems = Problems()
     for row in Table(file, _COLUMNS, required=("episode", "label")):
         with problems.collecting():
-            if label := _label(row, names, tasks, blank):
+            if label := _label(row, names, tasks, defaults):
                 first = labels.setdefault((label.episode_id, label.by, label.reviewer), label)
                 if first.correct != label.correct:
                     raise row.error(f"an earlier row gives {label.episode_id} another label. Keep one.")
@@ -83,7 +95,9 @@ def read_labels(file: Path, data: RunData, blank: Label) -> list[Label]:
     return list(labels.values())
 
 
-def _label(row: Row, names: Mapping[str, str], tasks: Mapping[str, TaskRow], blank: Label) -> Label | None:
+def _label(
+    row: Row, names: Mapping[str, str], tasks: Mapping[str, TaskRow], defaults: Defaults
+) -> Label | None:
     withdrawn = row.text("label").casefold() == WITHDRAW
     correct = None if withdrawn else row.flag("label")
     if correct is None and not withdrawn:
@@ -91,19 +105,21 @@ def _label(row: Row, names: Mapping[str, str], tasks: Mapping[str, TaskRow], bla
     name = unquoted(row.key("episode"))
     if name not in names:
         raise row.error(f"the run has no episode {quoted(name)}. Is the sheet from another run?")
-    by = row.optional("label_by").casefold().replace("human", "person") or blank.by
+    by = row.optional("label_by").casefold().replace("human", "person") or defaults.by()
     if by not in SOURCES:
         raise row.error(f"`label_by` should be person or model, not {quoted(by)}.")
-    return blank.replace(
+    login = os.environ.get("USER") if by == "person" else None
+    return Label(
         episode_id=names[name],
-        reviewer=row.optional("reviewer") or blank.reviewer,
+        reviewer=row.optional("reviewer") or defaults.reviewer or login or by,
         by=by,
         correct=correct,
         answer=unquoted(row.number("answer_read")) if row.optional("answer_read") else None,
         rtol=_tolerance(row) if row.optional("rtol") else tasks[names[name]].rtol,
         snippet_verdict=row.flag("snippet_verdict"),
         note=unquoted(row.text("note")),
-        settles=bool(row.flag("settles")) or blank.settles,
+        settles=bool(row.flag("settles")) or defaults.settles,
+        time=defaults.time,
     )
 
 

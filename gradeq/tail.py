@@ -15,8 +15,9 @@ from common.status import ClusterStatus, RunStatus, cluster_status
 from common.store import Store
 from common.summaries import Summary
 from gradeq.bottleneck import bottleneck
+from gradeq.display import spending
 from gradeq.pulse import Pulse, duration, latest_notes, result
-from gradeq.terminal import dollars, out, plain, table
+from gradeq.terminal import out, plain, table
 
 _EARLIER_CHANGES = 30
 """About ten episodes, as `tail` starts with ten lines."""
@@ -120,8 +121,7 @@ def _run_row(run: RunStatus, pulse: Pulse) -> tuple[object, ...]:
         f"{run.finished:,}/{run.total:,}",
         run.counts["error"] + run.counts["ungraded"],
         "-" if left is None else duration(left),
-        f"{run.spent.total:,}" + (f" of {run.max_tokens_total:,}" if run.max_tokens_total else ""),
-        dollars(run.spent.cost) + (f" of {dollars(run.max_cost)}" if run.max_cost else ""),
+        *spending(run),
     )
 
 

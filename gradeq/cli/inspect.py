@@ -14,7 +14,7 @@ async def status(
     json: Json = False,
     redis: Redis = None,
 ) -> None:
-    """Show runs, workers and limits. For one run, also what each episode waits for."""
+    """Show runs, workers and limits, and what episodes wait for."""
     from common.status import cluster_status
     from gradeq import display
     from gradeq.connect import connect

@@ -1,7 +1,7 @@
 """Commands that draw an audit and move labels through a spreadsheet."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -114,35 +114,33 @@ async def import_sheet(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="CSV, xlsx or JSON with `episode` and `label`.")
     ],
-    reviewer: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
-    by: Annotated[str, typer.Option(metavar="person|model", help="Who read the episodes.")] = "person",
+    reviewer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default for a person: your login name.")
+    ] = None,
+    by: Annotated[
+        Literal["person", "model"] | None,
+        typer.Option(help="Who read the episodes. Default: ask in a terminal, else model."),
+    ] = None,
     settles: Annotated[bool, typer.Option("--settles", help="These labels decide disagreements.")] = False,
     redis: Redis = None,
 ) -> None:
     """Add a filled-in sheet's labels. A blank label is passed over, and `withdraw` takes one back."""
-    import os
     import shlex
     import time
+    from functools import cache
 
-    from common.errors import InputError
-    from common.labels import SOURCES, Label
-    from gradeq.label_sheet import changes, read_labels
+    from gradeq.label_sheet import Defaults, changes, read_labels
     from gradeq.report import write_report
     from gradeq.source import Finder
     from gradeq.terminal import counted, out, plain, say
 
-    if by not in SOURCES:
-        raise InputError(f"--by should be person or model, not {by!r}.")
-    reviewer = reviewer or (os.environ.get("USER") if by == "person" else None) or by
     async with Finder(redis) as finder:
         source = await finder.find_merged(run)
         history = await source.labels()
         # A label must come after those that it replaces, even if another machine's clock ran ahead.
         now = max([time.time(), *(label.time + 0.001 for label in history)])
-        blank = Label(
-            episode_id="", reviewer=reviewer, by=by, correct=None, rtol=0, settles=settles, time=now
-        )
-        found = read_labels(file, await source.data(), blank)
+        defaults = Defaults(reviewer, cache(lambda: by or _who_labelled()), settles, now)
+        found = read_labels(file, await source.data(), defaults)
         await source.add(new := changes(found, history))
     who = ", ".join(sorted({f"{label.reviewer} ({label.by})" for label in found}))
     out.print(plain(f"Read {counted(len(found), 'label')} by {who}: {len(new):,} new or changed."))
@@ -151,3 +149,15 @@ async def import_sheet(
         say(f"Updated {source.folder.path / 'report.html'}.")
     else:
         say(f"Next: gradeq report {shlex.quote(run)}")
+
+
+def _who_labelled() -> Literal["person", "model"]:
+    """A label is a person's only on the user's word."""
+    import sys
+
+    from gradeq.terminal import warn
+
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        warn("These labels count as model-labelled. If a person gave them, pass --by person.")
+        return "model"
+    return "person" if typer.confirm("Did a person give these labels?", default=None, err=True) else "model"

@@ -122,7 +122,7 @@ def _print_comparisons(found: list[dict[str, Any]]) -> None:
         "p (Holm)" if len(found) > 1 else "p": "{p_holm:p}",
         "B is": "{verdict}",
     }
-    _print_rows(columns, found)
+    _print_rows(columns, found, keys=2)
     for each in found:
         if each["changed"]:
             print(fill("\nFrom {a} to {b}, tasks up: {gained:n}, down: {lost:n}. The largest changes:", each))
@@ -133,13 +133,13 @@ def _print_comparisons(found: list[dict[str, Any]]) -> None:
             print(fill("\nGate for {b}: {gate.result} ({gate.reason}).", each))
 
 
-def _print_rows(columns: dict[str, str], rows: list[dict[str, Any]]) -> None:
+def _print_rows(columns: dict[str, str], rows: list[dict[str, Any]], keys: int = 1) -> None:
     from gradeq.report.tables import make_table
     from gradeq.terminal import print_table
 
     table = make_table("", columns, rows)
     headings = zip(table.headings, table.numeric, strict=True)
-    print_table([">" * numeric + heading for heading, numeric in headings], table.rows)
+    print_table([">" * numeric + heading for heading, numeric in headings], table.rows, keys)
 
 
 def _print_json(value: object) -> None:

@@ -103,8 +103,8 @@ def test_no_label_is_lost_between_a_folder_and_the_store(build, cli, tmp_path):
         assert cli("audit", path, "--size", 8).stdout == drawn
         sheet = cli("labels", "export", "stored").stdout
         assert cli("labels", "export", path).stdout == sheet
-        cli("labels", "import", path, fill_in(sheet), "--reviewer", "in-folder")
-        cli("labels", "import", "stored", fill_in(sheet), "--reviewer", "in-store")
+        cli("labels", "import", path, fill_in(sheet), "--reviewer", "in-folder", "--by", "person")
+        cli("labels", "import", "stored", fill_in(sheet), "--reviewer", "in-store", "--by", "person")
         assert "Corrected by people" in cli("report", "stored").stdout
         cli("report", path)
         assert json.loads(cli("compare", "a", "b", "--json").stdout)["comparisons"][0]["tasks"] == 40
