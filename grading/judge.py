@@ -128,7 +128,7 @@ def _escaped(backslash: re.Match[str]) -> str:
 
 
 def _locate(brief: Brief, verdict: object, passages: Sequence[Passage]) -> Mention | None:
-    if verdict is None or (verdict == "null"):
+    if verdict is None or verdict == "null":
         return None
     if not isinstance(verdict, str) or not verdict.strip():
         raise InvalidVerdict("its answer was neither text nor null")

@@ -224,9 +224,8 @@ def _digits(match: re.Match[str]) -> str | None:
     run = _SPACING.sub("", run)
     if _PLAIN.fullmatch(run) or _GROUPED.fullmatch(run):
         return run.replace(",", "")
-    pair = _before(match).lstrip("-")[:1] in ("(", "[", "{") and match.string.startswith(
-        (")", "]"), match.end()
-    )
+    opened = _before(match).lstrip("-")[:1] in ("(", "[", "{")
+    pair = opened and match.string.startswith((")", "]"), match.end())
     if _CONTINENTAL.fullmatch(run) or (_DECIMAL_COMMA.fullmatch(run) and not pair):
         return run.replace(".", "").replace(",", ".")
     return None
@@ -239,9 +238,8 @@ def _listed(match: re.Match[str]) -> Iterator[Number]:
         if _PLAIN.fullmatch(item) and math.isfinite((face := float(item)) * 1e15):
             number = Number(start, start + len(item), item, face, "decimal" if "." in item else "integer")
             if start == match.start():
-                number = _signed(match, _before(match), item, face, number.kind)._replace(
-                    end=number.end, unit=""
-                )
+                signed = _signed(match, _before(match), item, face, number.kind)
+                number = signed._replace(end=number.end, unit="")
             yield number
         start += len(item) + 1
 

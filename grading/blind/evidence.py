@@ -8,6 +8,7 @@ from grading.blind import cues
 from grading.blind.layout import Layout
 from grading.blind.question import ESTIMATES, SIDE_STATISTICS, YEAR, Question, statistics, stems
 from grading.blind.sites import Site
+from grading.numbers import Number
 
 Evidence = tuple[float, str]
 AS_ASKED: Evidence = (2.5, "the statistic that was asked for")
@@ -94,6 +95,10 @@ def fit(site: Site, question: Question) -> int:
 
 def in_unit(site: Site, question: Question) -> bool:
     return question.unit is not None and f"{site.number.unit}{site.after}".startswith(question.unit)
+
+
+def _is_whole(number: Number) -> bool:
+    return number.kind in ("integer", "word") and not number.unit
 
 
 def _counts(site: Site, question: Question) -> bool:
@@ -194,7 +199,6 @@ def _name(site: Site, question: Question) -> Iterator[Evidence]:
 
 def _form(site: Site, question: Question) -> Iterator[Evidence]:
     number = site.number
-    whole = number.kind in ("integer", "word") and not number.unit
     if number.face in question.given or (number.face, site.after.partition(" ")[0]) in question.spelled:
         yield (-1 if site.stated else -3), "repeated from the question"
     if number.kind == "word":
@@ -202,14 +206,13 @@ def _form(site: Site, question: Question) -> Iterator[Evidence]:
     if question.places is not None:
         if question.places in (number.decimals, number.decimals + 2 * number.percent):
             yield (1.5 if question.places else 0.5), "to the places asked for"
-        elif whole:
+        elif _is_whole(number):
             yield -1.5, "whole, where places were asked for"
 
 
 def _kind(site: Site, question: Question) -> Iterator[Evidence]:
     """Whether it is the sort of thing that was asked for."""
-    number = site.number
-    whole = number.kind in ("integer", "word") and not number.unit
+    number, whole = site.number, _is_whole(site.number)
     if _counts(site, question):
         yield 2.5, "counts what was asked about"
     if in_unit(site, question):

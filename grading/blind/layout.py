@@ -128,9 +128,8 @@ def _runs_on(text: str, start: int, end: int) -> bool:
     """Whether a sentence goes on past a line break, as it does into a displayed formula."""
     if text.startswith(_CONTINUES, end):
         return True
-    return text[max(0, start - 8) : start].rstrip("* \r").endswith(_OPEN_ENDED) and not _OWN_LINE.match(
-        text, end
-    )
+    open_ended = text[max(0, start - 8) : start].rstrip("* \r").endswith(_OPEN_ENDED)
+    return open_ended and not _OWN_LINE.match(text, end)
 
 
 def _lowered(text: str) -> str:

@@ -19,6 +19,13 @@ _ENCLOSED = re.compile(
     |\#\#\#\#\ (?P<line>[-$\d][\d,.%]{{0,30}}+)\s*+\Z""",
     re.VERBOSE | re.DOTALL,
 )
+_ENCLOSURES = {
+    "tag": "in answer tags",
+    "box": "boxed",
+    "part": "in @name[…]",
+    "line": "after ####",
+    "json": "in JSON",
+}
 _ANNOUNCED = re.compile(
     r"""(?:answer(?<![a-z]answer)(?:\ to\ (?:the|this|your)\ (?:question|problem))?
           (?:\ ?\([^()\n]{0,60}\)|,[^,\n]{0,50},)?[*"]{0,2}
@@ -67,15 +74,8 @@ def find_markers(layout: Layout) -> list[Marker]:
 
 
 def _enclosed(layout: Layout) -> list[Marker]:
-    names = {
-        "tag": "in answer tags",
-        "box": "boxed",
-        "part": "in @name[…]",
-        "line": "after ####",
-        "json": "in JSON",
-    }
     return [
-        Marker(*match.span(kind), names[kind], final=kind in ("tag", "line"))
+        Marker(*match.span(kind), _ENCLOSURES[kind], final=kind in ("tag", "line"))
         for match in deque(_ENCLOSED.finditer(layout.lowered), MAX_MARKERS)
         if (kind := match.lastgroup)
     ]
@@ -89,13 +89,6 @@ def _announced(layout: Layout) -> list[Marker]:
         supposed = "would" in match[0] and _IF.search(text, max(0, match.start() - 120), match.start())
         if not (supposed or _NOT_OWN.search(lead) or _ABOUT_FORM.match(text, start, end)):
             final = "final" in lead[-8:] + match[0]
-            markers.append(
-                Marker(
-                    start,
-                    end,
-                    "announced as the answer",
-                    final,
-                    heading=" is" not in match[0] and " be" not in match[0],
-                )
-            )
+            heading = " is" not in match[0] and " be" not in match[0]
+            markers.append(Marker(start, end, "announced as the answer", final, heading))
     return markers

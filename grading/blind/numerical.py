@@ -20,6 +20,7 @@ HEAD, TAIL = 30, 120
 _JOINED = re.compile(r"(?:</\w+>)?\W{0,12}(?:text\{ ?)?(?:or|,)\W{0,12}(?:boxed\{|\w+>|\w+\[)")
 _NO_ANSWER = re.compile(r"\W{0,3}(?:n/a|unknown|undefined|not (?:available|determin))")
 _CONCLUDING = re.compile(r"therefore|thus|hence|\bso\b")
+_NOT_A_NUMBER = Extraction(None, "what it gives as its answer is not a number")
 
 
 def extract_number(layout: Layout) -> Extraction:
@@ -32,7 +33,7 @@ def extract_number(layout: Layout) -> Extraction:
         elif marked := _marked(layout, marker):
             return _beside_earlier(_despite_later(marked, layout, marker), layout, marker, markers)
         elif _declines(layout, marker):
-            return Extraction(None, "what it gives as its answer is not a number")
+            return _NOT_A_NUMBER
     return _quoted_output(layout) or _unmarked(layout)
 
 
@@ -47,7 +48,7 @@ def _heads_a_section(layout: Layout, marker: Marker) -> bool:
 
 def _marked(layout: Layout, marker: Marker) -> Extraction | None:
     if _NO_ANSWER.match(layout.lowered, marker.start):
-        return Extraction(None, "what it gives as its answer is not a number")
+        return _NOT_A_NUMBER
     inside = layout.numbers(marker.start, marker.end)
     bare = len(inside) == 1 and not layout.lowered[inside[0].end : marker.end].strip(WRAPPING)
     if bare and marker.leads(layout, inside[0].start):
@@ -91,9 +92,8 @@ def _despite_later(found: Extraction, layout: Layout, marker: Marker) -> Extract
         if worked.confident and _number(worked) in others:
             return worked._replace(rivals=found.candidates).unsure(f"it marked {chosen.text} before")
     if left_open := [number for number in others[:20] if hedges.tentative(layout, number.start)]:
-        return found._replace(rivals=tuple(map(layout.passage.mention, left_open))).unsure(
-            "others are left open"
-        )
+        rivals = tuple(map(layout.passage.mention, left_open))
+        return found._replace(rivals=rivals).unsure("others are left open")
     return found
 
 

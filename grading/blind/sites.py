@@ -14,23 +14,18 @@ from grading.numbers import Number
 WINDOW = 120
 
 _SPELLINGS = {
+    **dict.fromkeys(["\\times", "\\cdot", " * ", "\\*"], " × "),
+    **dict.fromkeys(["\\div", "}{"], " / "),
+    **dict.fromkeys(["\\le", "\\leq"], " ≤ "),
+    **dict.fromkeys(["\\ge", "\\geq"], " ≥ "),
+    **dict.fromkeys(["−", "–"], "-"),
     "\\approx": " ≈ ",
-    "\\times": " × ",
-    "\\cdot": " × ",
-    "\\div": " / ",
-    "}{": " / ",
     "\\pm": " ± ",
-}
-_SPELLINGS |= {
-    " * ": " × ",
-    "\\*": " × ",
+    "\\sqrt": "√",
+    "\\pi": "π",
     "\\chi": "chi",
     "\\alpha": "alpha",
-    "\\sqrt": "√",
-    "−": "-",
-    "–": "-",
 }
-_SPELLINGS |= {"\\pi": "π", "\\le": " ≤ ", "\\leq": " ≤ ", "\\ge": " ≥ ", "\\geq": " ≥ "}
 _MARKUP = re.compile(
     r"</?[a-z_]{4,12}>|\\[a-z]+|\\[^$%]|\}\{| \* |[*${}`€£¥₹&\\−–]|np\.(?:float|int)\d+\(|\b(?:usd|eur)\b"
 )
