@@ -1,6 +1,6 @@
 """The programmer and inspector agent: an inner loop that gets code to run, and an outer loop of nudges."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from common.episodes import Step, StepKind, StopReason
 from common.replies import Message, code_of
@@ -37,10 +37,8 @@ async def program_and_inspect(trace: Trace, kind: StepKind, instruction: str) ->
         repairs -= 1
         request = trace.prompt("inspector", code=code_of(step.text), error=step.error)
         advice = await trace.ask("advice", [{"role": "user", "content": request}])
-        kind, instruction = (
-            "repair",
-            trace.prompt("repair", output=step.output, error=step.error, advice=advice.text),
-        )
+        kind = "repair"
+        instruction = trace.prompt("repair", output=step.output, error=step.error, advice=advice.text)
 
 
 def result_prompt(trace: Trace, step: Step) -> str:
@@ -49,10 +47,13 @@ def result_prompt(trace: Trace, step: Step) -> str:
 
 
 def conversation(trace: Trace, system: str | None, instruction: str) -> list[Message]:
-    """The programmer's side of the episode so far. Its reasoning is never sent back."""
-    messages = [{"role": "system", "content": trace.prompt(system)}] if system else []
-    for step in trace.steps:
+    opening = [{"role": "system", "content": trace.prompt(system)}] if system else []
+    return [*opening, *exchanges(trace.steps), {"role": "user", "content": instruction}]
+
+
+def exchanges(steps: Iterable[Step]) -> Iterator[Message]:
+    """The programmer's side of the steps. Its reasoning is never sent back."""
+    for step in steps:
         if step.kind != "advice":
-            messages.append({"role": "user", "content": step.prompt})
-            messages.append({"role": "assistant", "content": step.text or "(no reply)"})
-    return [*messages, {"role": "user", "content": instruction}]
+            yield {"role": "user", "content": step.prompt}
+            yield {"role": "assistant", "content": step.text or "(no reply)"}

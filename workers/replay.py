@@ -8,9 +8,13 @@ class ReplayDiffers(Exception):
     """A replayed cell did not do what the record says."""
 
 
+def printed_otherwise(step: Step) -> ReplayDiffers:
+    return ReplayDiffers(f"Step {step.index} printed something else when it was run again.")
+
+
 async def replay(session: Session, step: Step, seconds: float) -> None:
     if step.code is None or step.output is None:
         return
     cell = await session.run(step.code, seconds)
     if cell.timed_out or cell.output != step.output or bool(cell.error) != bool(step.error):
-        raise ReplayDiffers(f"Step {step.index} printed something else when it was run again.")
+        raise printed_otherwise(step)

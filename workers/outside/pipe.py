@@ -16,8 +16,8 @@ from common.episodes import StopReason
 from common.errors import InputError, explain
 from common.settings import AgentSettings
 from workers.outside.messages import REQUEST, Ready, Request
-from workers.sandbox import Program, Sandbox, SandboxError
-from workers.sandbox.cells import OutOfTime, SessionLost
+from workers.sandbox import Program, Sandbox
+from workers.sandbox.cells import OutOfMemory, OutOfTime, SessionLost
 from workers.sandbox.machine import Machine
 from workers.sandbox.programs import LINE_BYTES
 from workers.sandbox.watchdog import Clock, Limits, Usage, tree
@@ -108,7 +108,7 @@ class Pipe:
         if status is None:
             return Broken("closed its stdout")
         if status == -signal.SIGKILL and Machine().memory_kills() > self._memory_kills:
-            raise SandboxError("This machine ran out of memory. Lower --concurrency, or give it more.")
+            raise OutOfMemory
         if status < 0:
             return Broken(f"died of signal {-status} ({signal.strsignal(-status)})")
         return (Broken if status else Finished)(f"exited with status {status}")

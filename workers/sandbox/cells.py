@@ -30,6 +30,11 @@ class ReplayMismatch(SandboxError):
     """A session had to be rebuilt from its cells, and they printed something else this time."""
 
 
+class OutOfMemory(SandboxError):
+    def __init__(self) -> None:
+        super().__init__("This machine ran out of memory. Lower --concurrency, or give it more.")
+
+
 class ToolError(Exception):
     """A tool was used wrongly. The message is raised in the cell that called it."""
 

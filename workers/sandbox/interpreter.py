@@ -12,7 +12,7 @@ from typing import Self
 import psutil
 
 from workers.sandbox import folders
-from workers.sandbox.cells import SandboxError, SessionLost
+from workers.sandbox.cells import OutOfMemory, SandboxError, SessionLost
 from workers.sandbox.family import Family
 from workers.sandbox.forkserver import START_SECONDS, Exit
 from workers.sandbox.host import Host
@@ -179,7 +179,7 @@ class Interpreter:
         if how.status >= 0:
             return SessionLost(f"its process exited with status {how.status}")
         if how.status == -signal.SIGKILL and self.host.capacity.machine.memory_kills() > kills:
-            return SandboxError("This machine ran out of memory. Lower --concurrency, or give it more.")
+            return OutOfMemory()
         if how.status == -signal.SIGKILL:
             return SessionLost("its process was killed, or closed its link to the worker")
         return SessionLost(f"its process crashed ({signal.strsignal(-how.status)})")

@@ -33,8 +33,6 @@ class Program:
         assert process.stdin and process.stdout and process.stderr
         self.stdin, self.stdout, self.stderr = process.stdin, process.stdout, process.stderr
         self.pid, self.folder = process.pid, folder
-        self.seconds = 0.0
-        """Its CPU time when the watchdog last looked."""
         self.breach: str | None = None
         """Why the watchdog killed it, if it did."""
         self._process = process
@@ -57,7 +55,7 @@ class Program:
             with suppress(psutil.Error):
                 root = psutil.Process(self.pid)
                 while self.returncode is None:
-                    self.seconds = max(self.seconds, limits.check(tree(root), self.folder).cpu)
+                    limits.check(tree(root), self.folder)
                     await asyncio.sleep(_TICK_SECONDS)
         except SessionLost as breach:
             self.breach = str(breach)

@@ -39,11 +39,8 @@ class Verifier:
         if step.verdict or (step.inquiry and step.inquiry.failure):
             return step
         # Prose may hold an answer that the extractor missed, so that is left to the model.
-        if (
-            is_last_allowed(self.job.run, line)
-            and (step.code or step.kind == "advice")
-            and not step.candidates
-        ):
+        unanswered = (step.code or step.kind == "advice") and not step.candidates
+        if unanswered and is_last_allowed(self.job.run, line):
             result: Verdict | Inquiry = _OUT_OF_STEPS
         else:
             inquiry = step.inquiry or Inquiry()

@@ -8,7 +8,7 @@ from common.jobs import Decline, Job
 from common.runs import Run
 from common.status import Pool
 from common.tasks import Brief
-from workers.replay import ReplayDiffers, replay
+from workers.replay import ReplayDiffers, printed_otherwise, replay
 from workers.sandbox import Cell, ReplayMismatch, SandboxError, Session
 from workers.verifier.inquiry import Verifier
 from workers.worker import SANDBOX_ATTEMPTS, SandboxedHandler
@@ -99,7 +99,7 @@ class _Rebuilt:
         if step.output is None:
             return step.replace(output=cell.output, error=cell.error)
         if not _agrees(cell, f"{step.output}\n{step.error or ''}"):
-            raise ReplayDiffers(f"Step {step.index} printed something else when it was run again.")
+            raise printed_otherwise(step)
         return step
 
 
