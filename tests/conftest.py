@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.model import ScriptedModel
-from tests.support.processes import RedisServer, Workspace
+from tests.support.pools import Pools
+from tests.support.processes import RedisServer, Workspace, own_cluster
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +44,11 @@ def cluster(tmp_path, redis_server):
     workspace = Workspace(tmp_path, redis_server.url)
     yield workspace
     workspace.close()
+
+
+@pytest.fixture(scope="session")
+def pools(tmp_path_factory):
+    """A cluster with one worker in each pool. It is shared, so each test names its own runs."""
+    with own_cluster(tmp_path_factory.mktemp("pools"), Pools) as workspace:
+        workspace.staff()
+        yield workspace

@@ -98,10 +98,8 @@ def test_a_program_goes_on_after_its_workers_death_and_no_reply_is_paid_for_twic
     model.intercept = lambda request: asyncio.sleep(300) if "Second." in request.text else None
     submit(pools, model, "death", ["steady", "fickle"])
     until(lambda: len(waiting()) >= 2)
-    pools.agent_worker.kill()
-    pools.agent_worker.wait()
     model.intercept = lambda request: None
-    pools.agent_worker = pools.new_agent_worker()
+    pools.kill_and_replace("agent")
 
     steady, fickle = results(pools, "death")
     assert [(each.correct, len(each.steps), each.restarts) for each in (steady, fickle)] == [

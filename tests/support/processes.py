@@ -163,15 +163,19 @@ class Workspace:
             process.wait()
 
 
+@contextlib.contextmanager
+def own_cluster(folder, kind=Workspace):
+    """A workspace with a Redis of its own, as `server`, and no workers yet."""
+    server = RedisServer(folder / "redis")
+    try:
+        with contextlib.closing(kind(folder, server.url)) as workspace:
+            workspace.server = server
+            yield workspace
+    finally:
+        server.kill()
+
+
 def models(model):
     """The flags that give every role to a scripted model."""
-    return [
-        "--model",
-        "agent",
-        "--inspector-model",
-        "inspector",
-        "--judge-model",
-        "judge",
-        "--base-url",
-        model.url,
-    ]
+    roles = ["--model", "agent", "--inspector-model", "inspector", "--judge-model", "judge"]
+    return [*roles, "--base-url", model.url]

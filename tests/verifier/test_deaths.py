@@ -11,7 +11,7 @@ REPLIES = [
 ]
 
 
-def test_a_verifier_goes_on_after_its_worker_dies_although_its_probes_print_at_random(cluster, model):
+def test_a_verifier_goes_on_after_its_worker_dies_although_its_probes_print_at_random(pools, model):
     held = []
 
     async def reply(request):
@@ -24,16 +24,12 @@ def test_a_verifier_goes_on_after_its_worker_dies_although_its_probes_print_at_r
 
     model.script = {"How many?": [code("n = 1"), "The answer is 3."]}
     give_verifier(model, reply)
-    cluster.worker("agent", wait=False)
-    cluster.worker("grading", wait=False)
-    doomed = cluster.worker("verifier", wait=False, lease_seconds=3)
-    submit(cluster, model, "run", ["How many?"], "--verifier-model", "verifier")
+    submit(pools, model, "dead-verifier", ["How many?"], "--verifier-model", "verifier")
     until(lambda: held)
-    doomed.kill()
-    cluster.worker("verifier", wait=False)
-    cluster.settled("run")
+    pools.kill_and_replace("verifier")
+    pools.settled("dead-verifier")
 
-    (episode,) = cluster.stored("run")
+    (episode,) = pools.stored("dead-verifier")
     assert scores(episode) == [1, 1]
     first, second = episode.steps[1].verdict.probes
     assert first.output in held[0].text

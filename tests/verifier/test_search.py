@@ -113,7 +113,7 @@ def test_a_search_with_no_verdict_is_our_error_and_can_be_retried(pools, model):
     assert len(model.paid("agent")) == 12
 
 
-def test_a_search_goes_on_after_its_worker_dies_and_pays_for_nothing_twice(cluster, model):
+def test_a_search_goes_on_after_its_worker_dies_and_pays_for_nothing_twice(pools, model):
     held = []
 
     def hold_once(route):
@@ -122,16 +122,13 @@ def test_a_search_goes_on_after_its_worker_dies_and_pays_for_nothing_twice(clust
             return asyncio.sleep(400)
         return None
 
-    plant_tree(cluster, model, hold_once)
-    cluster.worker("grading", wait=False)
-    doomed = cluster.worker("agent", wait=False, lease_seconds=3)
-    submit(cluster, model, "tree", [QUESTION], *VERIFIER, "--search", "beam", *NARROW)
-    until(lambda: sum(bool(step.verdict) for step in cluster.stored("tree")[0].steps) == 7)
-    doomed.kill()
-    cluster.worker("agent", wait=False)
-    cluster.settled("tree")
+    plant_tree(pools, model, hold_once)
+    submit(pools, model, "felled", [QUESTION], *VERIFIER, "--search", "beam", *NARROW)
+    until(lambda: sum(bool(step.verdict) for step in pools.stored("felled")[0].steps) == 7)
+    pools.kill_and_replace("agent")
+    pools.settled("felled")
 
-    (episode,) = cluster.stored("tree")
+    (episode,) = pools.stored("felled")
     assert (route_of(episode, episode.path()[-1]), episode.correct, episode.restarts) == ("210", True, 0)
     assert [step.index for step in episode.steps] == list(range(12))
     assert Counter(request.model for request in model.paid()) == {"agent": 12, "verifier": 24}
