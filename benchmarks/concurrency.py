@@ -5,10 +5,9 @@ GRADEQ_TEST_DATA=../shared python -m benchmarks.concurrency [speedup|in_flight|s
 
 import contextlib
 import statistics
-import sys
 import time
 
-from benchmarks.harness import ONE_CELL, cluster, laptop, memory_bytes, shared
+from benchmarks.harness import ONE_CELL, cluster, laptop, memory_bytes, run_parts, shared
 from tests.support.model import ScriptedModel
 from tests.support.processes import models, until
 from tests.support.standin import replay_flags, standin, stats
@@ -67,6 +66,4 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    for part in (speedup, in_flight, scaling):
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
-            part()
+    run_parts(speedup, in_flight, scaling)

@@ -8,7 +8,6 @@ gives the coverage, then the mean width over the range in which 95% of the estim
 is the usual clustered t interval, for comparison. Exits with 1 if a target is missed.
 """
 
-import argparse
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from benchmarks.harness import parser_for
 from common.runs import Run, Variant
 from common.settings import RunSettings
 from gradeq.audit import draw_audit
@@ -146,9 +146,7 @@ def measure(world: World, simulations: int) -> dict[str, tuple[float, ...]]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     parser.add_argument("--simulations", type=int, default=2000)
     parser.add_argument("--only", choices=WORLDS, action="append")
     arguments = parser.parse_args()

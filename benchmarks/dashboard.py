@@ -23,6 +23,7 @@ import aiohttp
 import numpy as np
 import psutil
 
+from benchmarks.harness import parser_for
 from common.connection import open_connection
 from common.episodes import episode_id
 from common.runs import Run, Variant
@@ -85,9 +86,8 @@ async def measure(
         code = (await (await http.get(f"/api{link}")).json())["next"]
         while True:
             await timed("review", f"{link}/items/{code}?quick=true")
-            code = (await (await timed("label", f"/api{link}/items/{code}", {"correct": True})).json())[
-                "next"
-            ]
+            labelled = await timed("label", f"/api{link}/items/{code}", {"correct": True})
+            code = (await labelled.json())["next"]
             await asyncio.sleep(1)
 
     async def regrade(store: Store) -> None:
@@ -111,7 +111,7 @@ async def measure(
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     for name, default in {"tasks": 1000, "variants": 4, "repeats": 25, "seconds": 30, "spread": 600}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     shape = parser.parse_args()

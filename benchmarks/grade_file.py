@@ -11,14 +11,14 @@ import itertools
 import json
 import os
 import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import psutil
 
-from tests.support.processes import Workspace, read_lines
+from benchmarks.harness import laptop, shared
+from tests.support.processes import read_lines
 
 TARGET_SECONDS = 180
 TARGET_RESPONSES = 100_000
@@ -51,12 +51,10 @@ def sample(folder: Path, cpu: dict[tuple[str, int], float], peak: Counter[str]) 
 
 
 def main() -> None:
-    if not (shared := os.environ.get("GRADEQ_TEST_DATA")):
-        sys.exit("Set GRADEQ_TEST_DATA to the folder that holds grading/responses.jsonl.")
     count = int(sys.argv[1]) if len(sys.argv) > 1 else TARGET_RESPONSES
-    with tempfile.TemporaryDirectory() as temporary, contextlib.closing(Workspace(Path(temporary))) as space:
+    with laptop() as space:
         file = space.folder / "responses.jsonl"
-        write_responses(Path(shared, "grading", "responses.jsonl"), file, count)
+        write_responses(shared() / "grading" / "responses.jsonl", file, count)
         cpu: dict[tuple[str, int], float] = {}
         peak: Counter[str] = Counter()
         started = time.monotonic()

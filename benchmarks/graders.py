@@ -8,10 +8,8 @@ on new responses.
 import asyncio
 import hashlib
 import json
-import os
 import runpy
 import statistics
-import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -20,6 +18,7 @@ from typing import Any, NamedTuple
 
 from statsmodels.stats.proportion import proportion_confint
 
+from benchmarks import harness
 from common.episodes import Grade, Grading, GradingRules, Protocol, Step, Transcript
 from common.prompts import load_prompts
 from common.replies import Message, split_reasoning
@@ -179,6 +178,4 @@ async def main(shared: Path) -> None:
 
 
 if __name__ == "__main__":
-    if not (folder := os.environ.get("GRADEQ_TEST_DATA")):
-        sys.exit("Set GRADEQ_TEST_DATA to the folder that holds qrdata/ and grading/.")
-    asyncio.run(main(Path(folder)))
+    asyncio.run(main(harness.shared()))

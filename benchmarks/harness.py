@@ -1,5 +1,6 @@
-"""What the benchmarks of the cluster share."""
+"""What the benchmarks share: their data, their workspaces, and the measuring of processes."""
 
+import argparse
 import contextlib
 import ctypes
 import os
@@ -11,11 +12,25 @@ from pathlib import Path
 import psutil
 
 from tests.support.model import code
-from tests.support.processes import RedisServer, Workspace
+from tests.support.processes import Workspace, own_cluster
 
 ONE_PANDAS_CALL = "import pandas as pd\nprint(pd.read_csv('data.csv')['x'].mean())"
 ONE_CELL = {"mean": [code(ONE_PANDAS_CALL), "The answer is 3."]}
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _PR_SET_CHILD_SUBREAPER = 36
+
+
+def parser_for(doc: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(description=doc, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
+def run_parts(*parts) -> None:
+    """Those that the command line names, or else all of them."""
+    by_name = {part.__name__: part for part in parts}
+    if unknown := [name for name in sys.argv[1:] if name not in by_name]:
+        sys.exit(f"There is no part called {unknown[0]}. The parts are: {', '.join(by_name)}.")
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()
 
 
 def shared() -> Path:
@@ -32,14 +47,8 @@ def laptop():
 
 @contextlib.contextmanager
 def cluster():
-    with tempfile.TemporaryDirectory() as folder:
-        server = RedisServer(Path(folder, "redis"))
-        try:
-            with contextlib.closing(Workspace(Path(folder), server.url)) as space:
-                space.server = server
-                yield space
-        finally:
-            server.kill()
+    with tempfile.TemporaryDirectory() as folder, own_cluster(Path(folder)) as space:
+        yield space
 
 
 def family(*roots):
@@ -49,7 +58,11 @@ def family(*roots):
 
 def cpu_seconds(*roots) -> float:
     """Of these processes and their descendants, those that have ended included."""
-    return sum(sum(process.cpu_times()[:4]) for process in family(*roots))
+    total = 0.0
+    for process in family(*roots):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
 
 
 def memory_bytes(*roots) -> int:

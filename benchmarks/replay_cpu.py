@@ -9,7 +9,7 @@ import subprocess
 import sys
 import zipfile
 
-from benchmarks.harness import cpu_of_everything, laptop, shared
+from benchmarks.harness import ONE_THREAD, cpu_of_everything, laptop, shared
 from tests.support.standin import replay_flags, standin
 
 CODE_ALONE = """
@@ -30,7 +30,6 @@ for record in records:
         os._exit(0)
     assert os.wait()[1] == 0
 """
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def code_alone() -> float:

@@ -6,7 +6,6 @@ Each report is made by a fresh process, so imports count. Episodes have the fiel
 real ones. Exits with 1 if a report takes over 30 s or 1 GB.
 """
 
-import argparse
 import os
 import random
 import subprocess
@@ -16,6 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.harness import parser_for
 from common.episodes import Consistency, Episode, Grade, Span, Step, StepKind, Usage, episode_id
 from common.labels import Label
 from common.runs import Run, Variant
@@ -150,9 +150,7 @@ def measure(folder: Path) -> tuple[float, float, float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     parser.add_argument("--only", choices=SHAPES, action="append")
     parser.add_argument("--keep", type=Path, help="build the folders here, or use those that are here")
     arguments = parser.parse_args()

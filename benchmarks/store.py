@@ -4,12 +4,11 @@ GRADEQ_TEST_DATA=../shared python -m benchmarks.store [queueing|endurance|size]
 """
 
 import contextlib
-import sys
 import time
 
 import psutil
 
-from benchmarks.harness import ONE_CELL, cluster, cpu_seconds, memory_bytes, shared
+from benchmarks.harness import ONE_CELL, cluster, cpu_seconds, memory_bytes, run_parts, shared
 from tests.support.model import ScriptedModel
 from tests.support.processes import models, until
 from tests.support.standin import replay_flags, standin
@@ -41,15 +40,8 @@ def endurance() -> None:
     with cluster() as space, contextlib.closing(ScriptedModel()) as model:
         model.script = ONE_CELL
         workers = [space.worker("grading"), space.worker("agent", concurrency=8)]
-        space(
-            "submit",
-            space.tasks({"What is the mean?": 3}),
-            *models(model),
-            "--repeats",
-            10_000,
-            "--name",
-            "r",
-        )
+        tasks = space.tasks({"What is the mean?": 3})
+        space("submit", tasks, *models(model), "--repeats", 10_000, "--name", "r")
 
         def mark(finished):
             """CPU is read while the run is paused, when every session has ended and been counted."""
@@ -91,6 +83,4 @@ def size() -> None:
 
 
 if __name__ == "__main__":
-    for part in (queueing, endurance, size):
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
-            part()
+    run_parts(queueing, endurance, size)

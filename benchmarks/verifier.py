@@ -7,7 +7,6 @@ cost is the CPU time of the worker, of all its sandbox's processes and of Redis,
 up. Exits with 1 if 10 steps cost over a tenth of the replay, or if the cost grows faster than the steps.
 """
 
-import argparse
 import contextlib
 import random
 import resource
@@ -15,13 +14,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
-import psutil
-
+from benchmarks.harness import ONE_THREAD, cpu_seconds, parser_for
 from tests.support.model import ScriptedModel, code
-from tests.support.processes import RedisServer, Workspace, models
+from tests.support.processes import models, own_cluster
 from tests.verifier.scripts import give_verifier, probe, verdict
 
 LENGTHS = (5, 10, 20, 40)
@@ -35,7 +32,6 @@ ANALYSES = (
     "print(np.polyfit(df.x, df.y, 1).round(6))",
 )
 PROBE = "print(df.shape, df.isna().sum().sum())"
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def cells(steps: int) -> list[str]:
@@ -49,15 +45,10 @@ def write_data(folder: Path) -> None:
     (folder / "data.csv").write_text("group,x,y\n" + "".join(rows))
 
 
-def cpu(pids: Sequence[int]) -> float:
-    """Of these processes and all their descendants, those that have ended and been reaped included."""
+def settled_cpu(*roots) -> float:
+    """A session counts only once it has ended and been reaped."""
     time.sleep(1)
-    total = 0.0
-    for root in map(psutil.Process, pids):
-        for process in (root, *root.children(recursive=True)):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                total += sum(process.cpu_times()[:4])
-    return total
+    return cpu_seconds(*roots)
 
 
 def replay_cost(folder: Path, steps: int, probes: int) -> float:
@@ -73,15 +64,11 @@ def replay_cost(folder: Path, steps: int, probes: int) -> float:
 
 
 def verify_costs(folder: Path, episodes: int, probes: int) -> dict[int, float]:
-    with contextlib.ExitStack() as stack:
-        model = stack.enter_context(contextlib.closing(ScriptedModel()))
+    with contextlib.closing(ScriptedModel()) as model, own_cluster(folder) as workspace:
         give_verifier(model, lambda request: probe(PROBE) if request.turn < probes else verdict(1))
-        server = RedisServer(folder / "redis")
-        stack.callback(server.kill)
-        workspace = stack.enter_context(contextlib.closing(Workspace(folder, server.url)))
         workspace.worker("agent")
         workspace.worker("grading")
-        measured = (workspace.worker("verifier").pid, server.process.pid)
+        measured = (workspace.worker("verifier"), workspace.server.process)
         tasks = workspace.tasks({"What is the mean of y?": 3})
         write_data(folder)
 
@@ -92,9 +79,9 @@ def verify_costs(folder: Path, episodes: int, probes: int) -> dict[int, float]:
                 "submit", tasks, "--name", name, *models(model), "--repeats", repeats, "--max-steps", 50
             )
             workspace.settled(name, 600)
-            before = cpu(measured)
+            before = settled_cpu(*measured)
             workspace("verify", name, "--verifier-model", "verifier")
-            spent = cpu(measured) - before
+            spent = settled_cpu(*measured) - before
             outputs = [p.output for e in workspace.stored(name) for s in e.steps for p in s.verdict.probes]
             assert len(outputs) == repeats * steps * probes and all("(20000, " in each for each in outputs)
             return spent / repeats
@@ -104,7 +91,7 @@ def verify_costs(folder: Path, episodes: int, probes: int) -> dict[int, float]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--episodes", type=int, default=6, help="of each length")
     parser.add_argument("--probes", type=int, default=1, help="for each step")
     options = parser.parse_args()
