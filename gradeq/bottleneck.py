@@ -36,7 +36,7 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
         if obstacles := cluster.obstacles(run):
             title = f"No worker takes {run.name}"
             return Bottleneck("no_worker", title, " ".join(obstacles), True)
-    crews = {pool: [w for w in cluster.workers if w.pool == pool and w.alive] for pool in POOLS}
+    crews = live_workers(cluster)
     pool = _slowest(running, crews)
     names = {run.name for run in running}
     waits = Counter(job.waiting_for for worker in crews[pool] for job in worker.jobs if job.run in names)
@@ -44,6 +44,10 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
         # Every call asks the limiter, and on a busy machine that alone takes a while.
         waits["the worker"] += waits.pop("the rate limit", 0)
     return _within(pool, _backlog(running, pool), crews[pool], waits)
+
+
+def live_workers(cluster: ClusterStatus) -> dict[Pool, list[WorkerStatus]]:
+    return {pool: [w for w in cluster.workers if w.pool == pool and w.alive] for pool in POOLS}
 
 
 def _backlog(runs: Sequence[RunStatus], pool: Pool) -> int:

@@ -21,6 +21,7 @@ from gradeq.report.data import RunData, split
 from gradeq.report.rows import Row, TaskRow
 from gradeq.source import Finder, Source
 from gradeq.terminal import counted, say
+from workers.agent import exchanges
 from workers.trace import opening, question_with_choices
 from workers.verifier.dialogue import dialogue
 
@@ -102,10 +103,7 @@ def demonstrations(run: Run, task: Task, episode: Episode) -> Iterator[Example]:
     if system := _SYSTEM_PROMPTS[variant.agent]:
         values = {"task": task.brief(), "question": question_with_choices(task), "packages": packages}
         messages.append({"role": "system", "content": render(run.prompts, system, **values)})
-    for step in steps:
-        messages.append({"role": "user", "content": step.prompt})
-        messages.append({"role": "assistant", "content": step.text or "(no reply)"})
-    yield {"messages": messages}
+    yield {"messages": [*messages, *exchanges(steps)]}
 
 
 def _as_seen(task: str, steps: Sequence[Step]) -> list[Message]:

@@ -1,12 +1,13 @@
 """What every route needs: pages, JSON in and out, and errors in either form."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
 import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup, escape
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -16,7 +17,7 @@ from common.store import NoSuchRun
 from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal
 from gradeq.pulse import duration, result
 from gradeq.report.formats import BLANK, FORMATS
-from gradeq.terminal import counted
+from gradeq.report.templating import html_templates
 
 MAX_BODY = 2 * 2**20
 
@@ -110,21 +111,18 @@ def _ticks(message: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % part if n % 2 else escape(part) for n, part in parts)
 
 
+def _or_blank(write: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda value: BLANK if value is None else write(value)
+
+
 @cache
 def load_templates() -> Environment:
     """All compiled at once, so that no page waits for that."""
-    templates = Environment(
-        loader=PackageLoader("gradeq.dashboard"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
+    formats = FORMATS | {"duration": duration, "whole": lambda value: f"{value:,.0f}"}
+    templates = html_templates(
+        "gradeq.dashboard", {name: _or_blank(write) for name, write in formats.items()}
     )
-    formats = {name: write for name, write in FORMATS.items() if name not in templates.filters}
-    for name, write in (formats | {"duration": duration, "whole": lambda value: f"{value:,.0f}"}).items():
-        templates.filters[name] = lambda value, write=write: BLANK if value is None else write(value)
-    templates.filters |= {"count_of": counted, "ticks": _ticks}
+    templates.filters["ticks"] = _ticks
     templates.globals["result"] = result
     for name in templates.list_templates():
         templates.get_template(name)

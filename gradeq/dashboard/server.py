@@ -63,11 +63,8 @@ async def _listen(app: web.Application, host: str, port: int) -> None:
         address, port = runner.addresses[0][:2]
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
         print(f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/", flush=True)
-        say(
-            "The dashboard is ready. "
-            + ("Sign in with GRADEQ_TOKEN. " * bool(app[access.TOKEN]))
-            + "Ctrl-C stops it."
-        )
+        signing_in = " Sign in with GRADEQ_TOKEN." if app[access.TOKEN] else ""
+        say(f"The dashboard is ready.{signing_in} Ctrl-C stops it.")
         await asyncio.wait([polling])
     finally:
         polling.cancel()

@@ -12,6 +12,7 @@ from gradeq.dashboard import timeline, tree
 from gradeq.dashboard.access import Refusal
 from gradeq.dashboard.hub import HUB, version
 from gradeq.dashboard.replies import Input, json, page, png, query
+from grading.answers import tolerance
 
 routes = web.RouteTableDef()
 
@@ -48,7 +49,7 @@ async def episode_page(request: web.Request) -> web.Response:
             run=status,
             version=shown,
             task=task,
-            rtol=index.run.rules.rtol if task.rtol is None else task.rtol,
+            rtol=tolerance(task, index.run.rules.rtol),
             episode=episode,
             entries=[timeline.entry(step, episode.grades) for step in steps],
             blocks=timeline.blocks,

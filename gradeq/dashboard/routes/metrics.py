@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from common.status import POOLS, ClusterStatus
-from gradeq.bottleneck import bottleneck
+from gradeq.bottleneck import bottleneck, live_workers
 from gradeq.dashboard.hub import HUB
 
 routes = web.RouteTableDef()
@@ -62,7 +62,7 @@ class _Collector:
 
     def _pools(self) -> Iterator[Metric]:
         cluster = self.cluster
-        crews = {pool: [w for w in cluster.workers if w.pool == pool and w.alive] for pool in POOLS}
+        crews = live_workers(cluster)
         for name, meaning, counts in (
             ("queue_depth", "Jobs that wait.", [sum(run.backlog[p] for run in cluster.runs) for p in POOLS]),
             ("jobs_finished_total", "Jobs that have ended.", [cluster.finished.get(p, 0) for p in POOLS]),

@@ -54,9 +54,9 @@ async def _review(request: web.Request, *, exact: bool = False) -> Review:
     invitation, queues = await _invitation(request), request.app[QUEUES]
     index = await request.app[HUB].indexes.get(invitation.run, exact=exact)
     kept = queues.pop(invitation.secret, None)
-    kept = queues[invitation.secret] = (
-        kept if kept and kept[0] is index else (index, keep_queue(invitation, index))
-    )
+    if not kept or kept[0] is not index:
+        kept = index, keep_queue(invitation, index)
+    queues[invitation.secret] = kept
     if len(queues) > _QUEUES_KEPT:
         del queues[next(iter(queues))]
     return Review(invitation, index, await kept[1].recent())
@@ -113,10 +113,9 @@ async def item_page(request: web.Request) -> web.Response:
 async def figure(request: web.Request) -> web.Response:
     review = await _review(request)
     _, episode = await _episode(request, review)
+    step, number = int(request.match_info["step"]), int(request.match_info["figure"])
     try:
-        name = shown_steps(episode)[int(request.match_info["step"])].figures[
-            int(request.match_info["figure"])
-        ]
+        name = shown_steps(episode)[step].figures[number]
     except IndexError:
         return png(None)
     return png(await review.index.store.figure(review.index.name, name))
