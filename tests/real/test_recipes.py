@@ -12,7 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.training.served import start_services, verdict, verified_run
+from common.status import POOLS
+from tests.support.processes import until
+from tests.training.served import start_dashboard, verified_run
+from tests.verifier.scripts import verdict
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PYTHON = os.environ.get("GRADEQ_TEST_TRL")
@@ -57,6 +60,14 @@ def train(workspace, recipe, *arguments):
     assert (workspace.folder / "out" / "model.safetensors").exists()
     history = json.loads((workspace.folder / "out" / "trainer_state.json").read_text())["log_history"]
     return [entry for entry in history if "loss" in entry]
+
+
+def start_services(cluster):
+    """Returns the dashboard's URL. The workers are the test's own, so that it can end them early."""
+    for pool in POOLS:
+        cluster.worker(pool, wait=False)
+    until(lambda: len(cluster.status().workers) == len(POOLS))
+    return start_dashboard(cluster)
 
 
 def test_trl_loads_both_exports_and_the_sft_loss_falls(cluster, model):

@@ -1,4 +1,4 @@
-"""A cluster with a dashboard, and a verified run to train from."""
+"""A dashboard, and a verified run to train from."""
 
 import json
 import re
@@ -7,19 +7,13 @@ import urllib.request
 
 from tests.support.model import code
 from tests.support.processes import models, until
+from tests.verifier.scripts import verdict
 
 
-def start_services(workspace):
-    """Returns the dashboard's URL."""
-    for pool in ("agent", "grading", "verifier"):
-        workspace.worker(pool, wait=False)
+def start_dashboard(workspace):
+    """Returns its URL."""
     dashboard = workspace.start("dashboard", "--port", 0)
-    until(lambda: len(workspace.status().workers) == 3)
     return until(lambda: re.search(r"(http://\S+)/", dashboard.log.read_text()))[1]
-
-
-def verdict(score):
-    return f"<reasoning>Read it.</reasoning>\n<score>{score}</score>\n<summary>Checked.</summary>"
 
 
 def verified_run(workspace, model, name, *flags):
@@ -31,18 +25,8 @@ def verified_run(workspace, model, name, *flags):
     }
     model.intercept = lambda request: verdict(1) if request.model == "verifier" else None
     tasks = workspace.tasks({f"What is the {task} mean?": 3 for task in answers}, f"{name}.jsonl")
-    workspace(
-        "submit",
-        tasks,
-        "--name",
-        name,
-        "--repeats",
-        2,
-        "--verifier-model",
-        "verifier",
-        *models(model),
-        *flags,
-    )
+    flags = ("--repeats", 2, "--verifier-model", "verifier", *flags)
+    workspace("submit", tasks, "--name", name, *models(model), *flags)
     workspace("wait", name)
 
 

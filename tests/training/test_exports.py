@@ -34,9 +34,9 @@ def test_prm_holds_right_and_wrong_episodes_of_the_tasks_whose_answers_differ(gy
 
 
 def test_a_run_with_nothing_to_learn_from_writes_no_file(gym):
-    (gym.folder / "made.jsonl").write_text('{"question": "How many?", "truth": "3", "response": "4"}')
-    gym("grade", "made.jsonl", "--name", "made")
-    assert "--repeats 4" in gym("export", "made", "--as", "prm", "--out", "none", expect=1).stderr
+    (gym.folder / "barren.jsonl").write_text('{"question": "How many?", "truth": "3", "response": "4"}')
+    gym("grade", "barren.jsonl", "--name", "barren")
+    assert "--repeats 4" in gym("export", "barren", "--as", "prm", "--out", "none", expect=1).stderr
     assert not list((gym.folder / "none").iterdir())
 
 

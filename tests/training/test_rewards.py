@@ -6,7 +6,8 @@ import pytest
 
 from common import control
 from tests.support.model import code
-from tests.training.served import post, verdict
+from tests.training.served import post
+from tests.verifier.scripts import verdict
 
 PROBE = "print(globals().get('xs'))"
 MEAN = code(
@@ -33,7 +34,7 @@ def verifier(request):
 def rewards(gym, *group, **more):
     status, reply = post(gym.url, **{"run": "base", "task_id": 0, "trajectories": group} | more)
     assert status == 200, reply
-    assert not gym.redis.keys("*scratch-*")
+    assert not gym.server.client.keys("*scratch-*")
     assert not any(name.startswith("scratch") for name in gym.in_store(lambda store: store.run_names()))
     return reply["trajectories"]
 
