@@ -1,0 +1,58 @@
+"""Ask an embedding model for the vectors of some texts."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from common.errors import InputError
+from common.model.endpoints import Endpoints
+from common.model.failures import CallFailed
+from common.runs import ModelSpec
+from common.store import batches
+
+EMBEDDED_CHARACTERS = 2000
+_BATCH = 32
+_ATTEMPTS = 4
+
+
+class Embedder:
+    def __init__(self, endpoints: Endpoints, spec: ModelSpec) -> None:
+        self._endpoints, self._spec = endpoints, spec
+        self._width = 0
+        self.tokens = 0
+
+    async def embed(self, texts: Sequence[str]) -> Any:
+        """One row of length 1 for each text."""
+        import numpy as np
+
+        parts = []
+        for batch in batches((text[:EMBEDDED_CHARACTERS] for text in texts), _BATCH):
+            answer = await self._post(batch)
+            try:
+                rows = sorted(answer["data"], key=lambda row: row.get("index", 0))
+                vectors = np.array([row["embedding"] for row in rows], dtype=float)
+                self._width = self._width or vectors.shape[1]
+                self.tokens += int((answer.get("usage") or {}).get("prompt_tokens") or 0)
+                lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+                valid = vectors.shape == (len(batch), self._width) and (lengths > 0).all()
+            except (LookupError, TypeError, AttributeError, ValueError):
+                valid = False
+            if not valid:
+                raise InputError(
+                    f"{self._spec.id} at {self._spec.base_url} did not send one embedding for each text. "
+                    "Check --embedding-model."
+                )
+            parts.append(vectors / lengths)
+        return np.concatenate(parts)
+
+    async def _post(self, texts: list[str], attempt: int = 1) -> Any:
+        body = {"model": self._spec.id, "input": texts, "encoding_format": "float", **self._spec.extra_body}
+        try:
+            return (await self._endpoints.post(self._spec, "/embeddings", body))[0]
+        except CallFailed as failure:
+            if attempt == _ATTEMPTS or failure.kind not in ("rate", "transient", "unreachable"):
+                raise InputError(
+                    f"The knowledge base could not be matched, so nothing was queued. {failure}"
+                ) from None
+            await asyncio.sleep(failure.retry_after or 2**attempt / 4)
+        return await self._post(texts, attempt + 1)
