@@ -108,12 +108,12 @@ def print_summary(summary: Mapping[str, Any]) -> None:
             f"{variant['statuses'].get('graded', 0)}/{variant['episodes']}",
             "-" if accuracy is None else f"{accuracy:.1%}",
             "-" if low is None else f"{low:.0%} to {high:.0%}",
+            *(variant["outcomes"].get(outcome, 0) for outcome in _OUTCOMES),
             f"{variant['tokens']:,}",
             dollars(variant["cost"]),
-            *(variant["outcomes"].get(outcome, 0) for outcome in _OUTCOMES),
         ]
 
-    headers = ("variant", ">graded", ">accuracy", ">95% interval", ">tokens", ">cost", *_OUTCOMES.values())
+    headers = ("variant", ">graded", ">accuracy", ">95% interval", *_OUTCOMES.values(), ">tokens", ">cost")
     print_table(headers, map(row, summary["variants"]))
     # No variant's row holds what a watching verifier, or an episode that began again, has cost.
     if summary["tokens"] != sum(variant["tokens"] for variant in summary["variants"]):

@@ -23,6 +23,7 @@ _EARLIER_CHANGES = 30
 """About ten episodes, as `tail` starts with ten lines."""
 _REPEAT_SECONDS = 15
 _MOST_ROWS = 6
+_WIDTH_FOR_FACTS = 110
 _COLOURS = {"correct": "green", "wrong": "red", "error": "yellow", "ungraded": "yellow"}
 
 
@@ -61,10 +62,13 @@ def _print_episode(run: str, episode: Summary, *, json: bool) -> None:
         _print_json("episode", {"run": run, **episode.model_dump()})
         return
     answer = " ".join((episode.answer or "-").split())[:60]
-    facts = f"{episode.outcome or '-'}  {episode.time:.1f} s  {episode.tokens:,} tokens"
     word = result(episode.status, episode.correct)
-    rest = plain(f" {run} {episode.id}  answer {answer}  {facts}")
-    out.print(Text.assemble((time.strftime("%H:%M:%S "), "dim"), (f"{word:9}", _COLOURS.get(word, "")), rest))
+    rest = plain(f" {run} {episode.id}  answer {answer}")
+    line = Text.assemble((time.strftime("%H:%M:%S "), "dim"), (f"{word:9}", _COLOURS.get(word, "")), rest)
+    facts = f"  {episode.outcome or '-'}  {episode.time:.1f} s  {episode.tokens:,} tokens"
+    if not out.is_terminal or out.width >= _WIDTH_FOR_FACTS:
+        line.append(facts)
+    out.print(line)
 
 
 def _shown(cluster: ClusterStatus) -> list[RunStatus]:

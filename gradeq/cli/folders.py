@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 import typer
 
 from common.errors import InputError
-from gradeq.cli.options import Out, Redis, RunName, command
+from gradeq.cli.options import Out, Redis, RunOrFolder, command
 
 
 @command()
 async def export(
-    run: RunName,
+    run: RunOrFolder,
     out: Out = None,
     as_: Annotated[
         Literal["run", "submission", "sft", "prm"],
@@ -33,6 +33,7 @@ async def export(
     """Write a run's folder, its answers alone, or training data, as the run stands now."""
     from gradeq.connect import connect
     from gradeq.export import export_run
+    from gradeq.source import is_folder
 
     if as_ == "sft" or as_ == "prm":
         from gradeq.training import export_training
@@ -46,9 +47,34 @@ async def export(
 
         print(*await export_submission(run, pick, out, redis), sep="\n")
         return
+    if is_folder(run) and anonymous:
+        print(await _anonymous_copy(run, out, redis))
+        return
+    if "/" in run and is_folder(run):
+        raise InputError(f"{run} is a run folder already. Name the run instead, or add --anonymous or --as.")
     async with connect(redis) as store:
         folder, _ = await export_run(store, run, out, anonymous=anonymous)
     print(folder)
+
+
+async def _anonymous_copy(path: str, out: Path | None, redis: str | None) -> Path:
+    """By way of a store of its own, so that the user's gains no run."""
+    from tempfile import TemporaryDirectory
+
+    from common.server import private_server
+    from gradeq.connect import connect
+    from gradeq.export import export_run
+    from gradeq.folder import RunFolder
+    from gradeq.restore import import_run
+    from gradeq.source import Finder
+
+    async with Finder(redis) as finder:
+        await finder.find_merged(path)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as home, private_server(Path(home)) as url:
+        async with connect(url) as store:
+            name, _ = await import_run(store, RunFolder(Path(path)), None, None)
+            folder, _ = await export_run(store, name, out, anonymous=True)
+    return folder
 
 
 @command()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from gradeq.cli.options import Json, Redis, command
+from gradeq.cli.options import Json, Redis, RunOrFolder, command
 
 
 @command()
@@ -29,7 +29,7 @@ async def status(
 
 @command()
 async def show(
-    run: Annotated[str, typer.Argument(metavar="RUN|DIR", help="A run's name or folder.")],
+    run: RunOrFolder,
     episode: Annotated[
         str, typer.Argument(help="An id (TASK:VARIANT:REPEAT), or a task's id for its first episode.")
     ],

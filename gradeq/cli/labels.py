@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from gradeq.cli.options import Redis, command
-from gradeq.cli.report import RunOrFolder
+from gradeq.cli.options import Redis, RunOrFolder, command
 
 labels = typer.Typer(help="Label episodes in a spreadsheet that shows no grades.", no_args_is_help=True)
 

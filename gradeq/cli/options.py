@@ -9,6 +9,9 @@ from typing import Annotated, Any
 import typer
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="The run's name.", show_default=False)]
+RunOrFolder = Annotated[
+    str, typer.Argument(metavar="RUN|DIR", help="A run's name, or a run folder.", show_default=False)
+]
 Redis = Annotated[
     str | None,
     typer.Option(

@@ -4,11 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from gradeq.cli.options import Json, Out, Redis, command
+from gradeq.cli.options import Json, Out, Redis, RunOrFolder, command
 
-RunOrFolder = Annotated[
-    str, typer.Argument(metavar="RUN|DIR", help="A run's name, or a run folder.", show_default=False)
-]
 _STATUSES = {"regression": 3, "inconclusive": 1, "pass": 0}
 """Worst first."""
 _CHANGES_SHOWN = 10

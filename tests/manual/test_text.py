@@ -1,0 +1,117 @@
+"""The manual names all that gradeq has, and nothing that it lacks."""
+
+import re
+import shlex
+
+import pytest
+
+from common import settings
+from common.episodes import Episode, Grade, Step
+from common.labels import Audit, Label
+from common.runs import Run
+from common.tasks import Task
+from gradeq.config import load_config
+from gradeq.report.results import COLUMNS
+from tests.manual.pages import NOT_RUN, PAGES, ROOT, anchors, blocks, code_spans, commands, flags, tokens
+
+COMMANDS = commands()
+CONFIGS = sorted(ROOT.glob("examples/**/*.toml"))
+TABLES = (
+    settings.RunSettings,
+    settings.ModelSettings,
+    settings.WorkerSettings,
+    settings.EndpointSettings,
+    settings.AgentSettings,
+)
+each_page = pytest.mark.parametrize("page", PAGES)
+
+
+def split_command(text):
+    """The command that the text begins with, and the rest of it."""
+    name = next((name for name in COMMANDS if f"{text} ".startswith(f"{name} ")), None)
+    assert name, f"gradeq has no command for: {text}"
+    return COMMANDS[name], text.removeprefix(name)
+
+
+def check_command_lines(script):
+    for line in re.findall(r"(?:^#? *gradeq|--rm producer) ([^&>#\n]*)", script.replace("\\\n", " "), re.M):
+        command, rest = split_command(line.strip())
+        command.make_context("gradeq", shlex.split(rest))
+
+
+def words(page):
+    """Those that are set as code, or that a config block sets."""
+    configs = (re.sub(r"=.*", "", block) for block in blocks(page, "toml"))
+    return {word for text in (*code_spans(page), *configs) for word in re.findall(r"[\w-]+", text)}
+
+
+@each_page
+def test_a_block_is_run_or_says_why_not(page):
+    fences = {token.info for token in tokens(page) if token.type in ("fence", "code_block")}
+    assert fences <= {"sh", *NOT_RUN, "text", "csv", "json", "toml", "ini"}
+
+
+@each_page
+def test_command_lines_parse(page):
+    for block in blocks(page, "sh", *NOT_RUN):
+        check_command_lines(block)
+
+
+@each_page
+def test_commands_in_prose_exist_with_their_options(page):
+    for span in code_spans(page):
+        if re.match(r"gradeq [a-z]", span):
+            command, rest = split_command(span.removeprefix("gradeq "))
+            assert set(re.findall(r"--[\w-]+", rest)) <= flags(command) | {"--help"}, span
+
+
+@each_page
+def test_settings_in_blocks_load(page, tmp_path):
+    for block in blocks(page, "toml"):
+        (tmp_path / "config.toml").write_text(block)
+        load_config(tmp_path / "config.toml", {})
+
+
+@pytest.mark.parametrize("file", CONFIGS, ids=lambda file: file.name)
+def test_example_settings_load_and_their_command_lines_parse(file):
+    load_config(file, {})
+    check_command_lines(file.read_text())
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    names = {path: name for name, path in PAGES.items()}
+    for token in tokens(page):
+        if (link := token.attrs.get("href") or token.attrs.get("src")) and "://" not in link:
+            file, _, anchor = link.partition("#")
+            target = (PAGES[page].parent / file).resolve() if file else PAGES[page]
+            assert target.exists(), link
+            assert not anchor or anchor in anchors(names[target]), link
+
+
+def test_the_readme_links_to_every_page():
+    linked = {token.attrs.get("href") for token in tokens("README")}
+    assert {f"docs/{page}.md" for page in PAGES if page != "README"} <= linked
+
+
+def test_the_reference_has_every_command_and_option():
+    spans = [span.removeprefix("gradeq ") for span in code_spans("reference")]
+    assert not [name for name in COMMANDS if not any(f"{span} ".startswith(f"{name} ") for span in spans)]
+    documented = {word for word in words("reference") if word.startswith("-")}
+    assert documented == {"--help", "--version"}.union(*map(flags, COMMANDS.values()))
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_the_reference_has_every_setting(table):
+    as_options = {flag.removeprefix("--").replace("-", "_") for flag in flags(COMMANDS["submit"])}
+    known = words("reference") | (as_options if table is settings.RunSettings else set())
+    assert not table.model_fields.keys() - known
+
+
+@pytest.mark.parametrize("record", [Run, Task, Episode, Step, Grade, Label, Audit])
+def test_the_reference_has_every_field_of_the_run_folder(record):
+    assert not record.model_fields.keys() - words("reference")
+
+
+def test_the_reference_has_every_column_of_the_results():
+    assert not {name for name in COLUMNS if not name.endswith(("_answer", "_match"))} - words("reference")
