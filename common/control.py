@@ -40,10 +40,14 @@ async def retry(store: Store, name: str, *, cancelled: bool = False) -> int:
 
 
 async def regrade(store: Store, run: Run) -> int:
-    """Grade every stored transcript again, under the rules that `run` now has."""
-    if {"running", "grading"} & set((await store.statuses(run.name)).values()):
-        raise InputError(f"Run {run.name} has episodes under way. Let them finish first, or cancel them.")
-    await store.save_run(run)
+    """Grade every stored transcript again, under the rules that `run` now has, or go on with doing so."""
+    statuses = set((await store.statuses(run.name)).values())
+    interrupted = "grading" in statuses
+    if statuses & {"queued", "running"} or (interrupted and run.rules != (await store.run(run.name)).rules):
+        raise InputError(f"Run {run.name} has unfinished episodes. Let them finish first, or cancel them.")
+    await resume(store, run)
+    if interrupted:
+        return await _requeue(store, run.name, ("ungraded", "error"), transcribed_only=True)
     return await _requeue(store, run.name, ("graded", "ungraded", "error"), transcribed_only=True)
 
 

@@ -27,6 +27,8 @@ class Job:
     connection: Connection
     token: str
     run: Run
+    revision: str
+    """Of `run`, which is read again when its rates may have changed."""
     episode_id: str
     task_json: bytes
     """A Task in the grading pool, a Brief in the others."""

@@ -212,10 +212,12 @@ class PoolWorker(Worker):
             },
         )
         for token, name, episode, suspect, task, stored, journal in rows:
+            revision, run = runs[name.decode()]
             job = self._jobs[token.decode()] = Job(
                 connection=self._store.connection,
                 token=token.decode(),
-                run=runs[name.decode()][1],
+                run=run,
+                revision=revision,
                 episode_id=episode.decode(),
                 task_json=task,
                 episode=stored and unpack(stored),

@@ -86,7 +86,7 @@ class Store:
         raise NoSuchRun(f"There is no run named {name!r} in the store. {hint}")
 
     async def save_run(self, run: Run) -> None:
-        """Create the run or change its settings. Its `usage` and `sandbox` count only at first."""
+        """Create the run or change its settings."""
         fields = {
             "run": run.model_dump_json(exclude={"usage", "sandbox"}),
             "revision": uuid.uuid4().hex,
@@ -94,18 +94,23 @@ class Store:
             "max_cost": str(run.settings.max_cost or ""),
             "max_tokens": str(run.settings.max_tokens_total or ""),
         }
-        initial = {
+        spent = {
             "spent_tokens": str(sum(used.total for used in run.usage.values())),
             "spent_cost": str(sum(used.cost or 0 for used in run.usage.values())),
         }
         for role, used in run.usage.items():
-            initial |= {f"usage:{role}:{name}": str(amount) for name, amount in used if amount is not None}
-        if run.sandbox:
-            initial["sandbox"] = run.sandbox.model_dump_json()
+            spent |= {f"usage:{role}:{name}": str(amount) for name, amount in used if amount is not None}
+        sandbox = run.sandbox and run.sandbox.model_dump_json()
         await self._call("SETNX", "gq:format", FORMAT)
         await self.connection.script(
             "save_run",
-            {"run": check_run_name(run.name), "fields": fields, "initial": initial, "blobs": list(run.data)},
+            {
+                "run": check_run_name(run.name),
+                "fields": fields,
+                "spent": spent,
+                "sandbox": sandbox,
+                "blobs": list(run.data),
+            },
         )
 
     async def agree_on_sandbox(self, name: str, ours: SandboxInfo) -> SandboxInfo:

@@ -38,6 +38,9 @@ def load_config(file: Path | None, flags: Mapping[str, Any]) -> Config:
         run = _anchored(run, file.parent)
     given = {field: value for field, value in flags.items() if value is not None and value != []}
     run |= _anchored({field: given[field] for field in given.keys() & RunSettings.model_fields}, Path())
+    for table in run.get("models", {}).values():
+        for rate in given.keys() & {"rpm", "tpm"}:
+            table.pop(rate, None)
     worker |= {field: given[field] for field in given.keys() & WorkerSettings.model_fields}
     if "base_url" not in run and os.environ.get("OPENAI_BASE_URL"):
         run["base_url"] = os.environ["OPENAI_BASE_URL"]
@@ -67,7 +70,12 @@ def _validate(kind: type[R], fields: object, where: str) -> R:
 
 def _anchored(fields: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths made absolute, so that the run's own config.toml works from anywhere."""
-    paths = {field: folder / Path(fields[field]).expanduser() for field in PATH_SETTINGS if fields.get(field)}
+    try:
+        paths = {
+            field: folder / Path(fields[field]).expanduser() for field in PATH_SETTINGS if fields.get(field)
+        }
+    except RuntimeError:
+        raise InputError("A path begins with the home folder of a user who does not exist.") from None
     if "tasks" in paths and not paths["tasks"].suffix and not paths["tasks"].is_file():
         del paths["tasks"]  # The name of a benchmark.
     return fields | {field: os.path.abspath(path) for field, path in paths.items()}  # noqa: PTH100

@@ -28,7 +28,9 @@ class Assignment(Record):
 
 class Crew:
     def __init__(self, run: Run, settings: WorkerSettings, redis: str | None) -> None:
-        self._run, self._settings, self._redis = run, settings, redis
+        self._run, self._redis = run, redis
+        # No supervisor is about to kill these workers, so they can wait for every reply that is paid for.
+        self._settings = settings.replace(reply_grace_seconds=settings.call_seconds)
         self._processes: list[tuple[Pool, asyncio.subprocess.Process]] = []
         self._restarts = 0
 

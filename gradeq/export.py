@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from common.episodes import total_usage
 from common.errors import GradeqError, InputError
 from common.records import Record
 from common.runs import Run
@@ -17,7 +18,8 @@ from gradeq.anonymous import Anonymiser
 from gradeq.folder import RunFolder, json_line, write_lines
 from gradeq.terminal import say
 
-_OURS = ("config.toml", "tasks.jsonl", "results.csv", "summary.json", "report.html", "labels.jsonl")
+_RECORDS = ("config.toml", "tasks.jsonl", "episodes.jsonl", "labels.jsonl", "audits.jsonl", "figures")
+_OURS = (*_RECORDS, "results.csv", "summary.json", "report.html", "tables", "plots")
 
 
 def folder_for(name: str, out: Path | None) -> Path:
@@ -65,18 +67,21 @@ async def export_run(
 
 
 def _earlier_export(folder: Path, run: Run, *, anonymous: bool) -> RunFolder | None:
-    """The folder, if it holds this run. Any other run's files are moved out of harm's way."""
+    """The folder, if it holds this run. Anything that the store could not write again is moved aside."""
     if not (folder / "run.json").exists():
         return None
     earlier = RunFolder(folder)
-    if earlier.run.created == run.created and earlier.run.anonymous == (anonymous or run.anonymous):
+    same = earlier.run.created == run.created and earlier.run.anonymous == (anonymous or run.anonymous)
+    # It may have been taken further in another store.
+    ahead = total_usage(earlier.run.usage.values()).calls > total_usage(run.usage.values()).calls
+    if same and not ahead:
         return earlier
     aside = next(path for n in itertools.count(1) if not (path := folder / f"earlier-{n}").exists())
     aside.mkdir()
-    for name in (*_OURS, "episodes.jsonl", "audits.jsonl", "figures", "tables", "plots", "run.json"):
+    for name in (*_OURS, "run.json"):
         if (folder / name).exists():
             (folder / name).rename(aside / name)
-    say(f"{folder} held another run, which is now in {aside}.")
+    say(f"{folder} held {'work that the store lacks' if same else 'another run'}, which is now in {aside}.")
     return None
 
 

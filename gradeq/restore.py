@@ -25,7 +25,15 @@ async def import_run(store: Store, folder: RunFolder, name: str | None, data: Pa
     if data:
         await _attach(store, wanted, DataFiles(data))
     await store.require_room()
-    run = stored or run
+    if stored:
+        # The folder's run may have grown since.
+        known = {variant.name for variant in stored.variants}
+        run = stored.replace(
+            settings=stored.settings.replace(repeats=max(stored.settings.repeats, run.settings.repeats)),
+            variants=(*stored.variants, *(each for each in run.variants if each.name not in known)),
+            models=run.models | stored.models,
+            usage=run.usage,
+        )
     await store.save_run(run.replace(data=run.data | {sha256: file.name for sha256, file in wanted.items()}))
     if unfinished and not stored:
         await control.pause(store, run.name, "it was imported unfinished. `gradeq resume` goes on with it.")

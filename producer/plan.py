@@ -13,8 +13,8 @@ from common.episodes import episode_id
 from common.errors import InputError
 from common.prompts import load_prompts
 from common.records import derive_seed, digest
-from common.runs import Run
-from common.settings import CHAT_AGENT, CODING_AGENTS, DEFAULT_AGENT, RunSettings
+from common.runs import ModelSpec, Run
+from common.settings import CHAT_AGENT, CODING_AGENTS, DEFAULT_AGENT, ModelSettings, RunSettings
 from common.store import check_run_name
 from common.tasks import Task
 from producer.knowledge import knowledge_changes, knowledge_meaning, read_knowledge, with_modes
@@ -164,11 +164,24 @@ def grow(stored: Run, wanted: Run) -> Run:
         embedder=wanted.embedder if wanted.knowledge else stored.embedder,
         prompts=wanted.prompts | stored.prompts,
         error_examples=wanted.error_examples or stored.error_examples,
-        models=stored.models | wanted.models,
+        models=stored.models
+        | {
+            alias: _still_limited(alias, spec, stored.models.get(alias), new)
+            for alias, spec in wanted.models.items()
+        },
         data=stored.data | wanted.data,
     )
     check_priced(run)
     return run
+
+
+def _still_limited(alias: str, spec: ModelSpec, stored: ModelSpec | None, given: RunSettings) -> ModelSpec:
+    """A model's limits and price stay unless they are given anew, for the model or for the whole run."""
+    if stored is None:
+        return spec
+    tabled = given.models.get(alias, ModelSettings()).model_fields_set
+    kept = {"rpm", "tpm", "max_concurrency", "price", "query"} - tabled - given.model_fields_set
+    return spec.replace(**{name: getattr(stored, name) or getattr(spec, name) for name in kept})
 
 
 def amend(run: Run, given: Mapping[str, Any]) -> Run:
@@ -176,7 +189,9 @@ def amend(run: Run, given: Mapping[str, Any]) -> Run:
     amendable = (*LIMITS, "protocol", "rtol", "judge_model", "llm_consistency")
     settings = run.settings.replace(**{name: given[name] for name in amendable if name in given})
     settings = settings.replace(models=settings.models | given.get("models", {}))
-    judge, models = given.get("judge_model"), run.models
+    judge = given.get("judge_model")
+    overruled = dict.fromkeys(given.keys() & {"rpm", "tpm"})
+    models = {alias: spec.replace(**overruled) for alias, spec in run.models.items()}
     busy = {settings.verifier_model, *(m for each in run.variants for m in (each.model, each.inspector))}
     if judge and judge not in busy:
         models = models | resolve_models(

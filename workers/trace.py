@@ -181,7 +181,8 @@ class Trace:
         try:
             reply = await self.models.reply(self.job, role, alias, messages, seed)
         except CallFailed as failure:
-            if failure.kind == "context" or failure.kind == "filtered":
+            # An opening message that does not fit is not the agent's doing.
+            if (failure.kind == "context" and self.steps) or failure.kind == "filtered":
                 raise Stop(failure.kind) from None
             raise
         settings = self.job.run.settings

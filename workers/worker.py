@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 from common.episodes import Episode, StopReason, split_episode_id
-from common.errors import InputError
+from common.errors import GradeqError, InputError
 from common.files import FileCache
 from common.jobs import Decline, Job
 from common.model.client import ModelClient
@@ -32,6 +32,7 @@ AGENTS: dict[str, Callable[[Trace], Awaitable[StopReason]]] = {
 }
 
 _CLAIM_AT_ONCE = 4
+_MOST_RESTARTS = 8
 SANDBOX_ATTEMPTS = 3
 _CONFINEMENTS = ("none", "partial", "full")
 
@@ -123,6 +124,11 @@ class AgentHandler(SandboxedHandler):
                 return await job.save_transcript(episode, verify=verify)
             except ReplayDiffers:
                 await job.start_again()
+                # Starting again counts as progress, so strikes would never stop one that kills workers.
+                if job.journal.restarts >= _MOST_RESTARTS:
+                    raise GradeqError(
+                        f"It was interrupted {job.journal.restarts} times, and cannot be replayed."
+                    ) from None
             except SandboxError as error:
                 if self.sandbox.crowded:
                     raise Decline(str(error)) from None

@@ -4,7 +4,9 @@ local run, count = args.run, 0
 
 local function cancel(pool, episode)
   if WAITING[pool] then
-    set_status(run, episode, 'cancelled')
+    -- One that was to be graded again keeps the grade that it had.
+    local summary = redis.call('HGET', key(run, 'summaries'), episode)
+    set_status(run, episode, summary and cjson.decode(summary).status or 'cancelled')
   else
     redis.call('SREM', key(run, 'verifying'), episode)
   end

@@ -13,6 +13,25 @@ for _, run in ipairs(redis.call('ZRANGE', active, 0, -1)) do
   end
 end
 
+local function hand_out(token, job)
+  -- Only the grading pool is handed a truth.
+  local tasks = key(job.run, pool == 'grading' and 'tasks' or 'briefs')
+  table.insert(jobs, {
+    token, job.run, job.episode, job.suspect,
+    redis.call('HGET', tasks, string.match(job.episode, '^[^:]*')),
+    pool ~= 'agent' and redis.call('HGET', key(job.run, 'episodes'), job.episode),
+    redis.call('HGETALL', journal(job.run, pool, job.episode)),
+  })
+end
+
+-- A claim whose reply was lost is sent again, and must get the same jobs.
+for number = 0, args.count - 1 do
+  local token = args.claim .. '.' .. number
+  local job = get_lease(token)
+  if job then hand_out(token, job) end
+end
+if #jobs > 0 then return {offered, jobs} end
+
 local takes_suspect = args.takes_suspect
 while #jobs < args.count and #open > 0 do
   local run = table.remove(open, 1)
@@ -22,20 +41,13 @@ while #jobs < args.count and #open > 0 do
   episode = episode or redis.call('ZPOPMIN', key(run, 'backlog:' .. pool))[1]
   if episode then
     local token = args.claim .. '.' .. #jobs
-    local job = {run = run, episode = episode, pool = pool, worker = args.worker}
+    local job = {run = run, episode = episode, pool = pool, worker = args.worker, suspect = suspect}
     redis.call('HSET', 'gq:lease:' .. token, 'job', cjson.encode(job))
     redis.call('ZADD', 'gq:leases', now + args.lease_seconds, token)
     redis.call('SET', 'arq:job:' .. token, args.arq_job)
     redis.call('ZADD', active, redis.call('INCR', 'gq:turn'), run)
     if pool == 'agent' then set_status(run, episode, 'running') end
-    -- Only the grading pool is handed a truth.
-    local tasks = key(run, pool == 'grading' and 'tasks' or 'briefs')
-    table.insert(jobs, {
-      token, run, episode, suspect,
-      redis.call('HGET', tasks, string.match(episode, '^[^:]*')),
-      pool ~= 'agent' and redis.call('HGET', key(run, 'episodes'), episode),
-      redis.call('HGETALL', journal(run, pool, episode)),
-    })
+    hand_out(token, job)
     table.insert(open, run)
   end
 end

@@ -1,9 +1,17 @@
--- Store episodes that were made elsewhere, unless the run has them. ARGV[1 + i] is the i-th record.
+-- Store episodes that were made elsewhere, unless the run has taken them as far. ARGV[1 + i] is the i-th record.
 local run, added = args.run, 0
 for i, episode in ipairs(args.episodes) do
   local id = episode.id
-  if redis.call('HEXISTS', key(run, 'statuses'), id) == 0 then
+  local status = redis.call('HGET', key(run, 'statuses'), id)
+  local further = ARGV[1 + i] ~= '' and status ~= 'running' and redis.call('HEXISTS', key(run, 'episodes'), id) == 0
+  if not status or further then
     added = added + 1
+    if status then
+      redis.call('ZREM', key(run, 'backlog:agent'), id)
+      redis.call('ZREM', key(run, 'suspects:agent'), id)
+      redis.call('HDEL', key(run, 'errors'), id)
+      redis.call('DEL', journal(run, 'agent', id))
+    end
     if ARGV[1 + i] ~= '' then redis.call('HSET', key(run, 'episodes'), id, ARGV[1 + i]) end
     for part, value in pairs(episode.parts) do redis.call('HSET', key(run, part), id, value) end
     if episode.summary then set_summary(run, id, episode.summary) end

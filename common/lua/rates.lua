@@ -1,4 +1,5 @@
 -- Stands before reserve.lua and settle.lua: what is known of one endpoint and model.
+local UNLIMITED = 1e15
 local bucket = 'gq:bucket:' .. args.bucket
 local state = {}
 local fields = redis.call('HGETALL', bucket)
@@ -7,12 +8,12 @@ for i = 1, #fields, 2 do state[fields[i]] = tonumber(fields[i + 1]) end
 -- The user's rate, else the one that the server states, and no more than its refusals suggest. That
 -- guess rises slowly at first, to stay near the limit, and then fast, to forget a stray refusal.
 local function allowed_rpm()
-  local rpm = args.rpm or state.stated_rpm or math.huge
+  local rpm = args.rpm or state.stated_rpm or UNLIMITED
   if state.guess then
     local calm = math.min(now - state.cut_at, 300)
     rpm = math.min(rpm, state.guess * math.exp(0.005 * calm + 0.0003 * calm * calm))
   end
   return rpm
 end
-local tpm = args.tpm or state.stated_tpm or math.huge
+local tpm = args.tpm or state.stated_tpm or UNLIMITED
 

@@ -1,5 +1,5 @@
 -- Grant one model call if the run's caps and the endpoint's limits allow it.
--- Returns what stands in the way ('' for nothing) and the milliseconds to wait.
+-- Returns what stands in the way ('' for nothing) and the milliseconds to wait, or the run's new revision.
 -- Pace and burst stay a little under the server's, since requests do not arrive as evenly as they leave.
 local PACE, BURST = 0.985, 0.4
 local lease = get_lease(args.token)
@@ -7,6 +7,8 @@ if not lease then return {'lost', 0} end
 local run = lease.run
 if redis.call('HEXISTS', key(run, 'holds'), args.call) == 1 then return {'', 0} end
 if redis.call('HEXISTS', key(run, 'meta'), 'paused') == 1 then return {'paused', 0} end
+local revision = redis.call('HGET', key(run, 'meta'), 'revision')
+if revision ~= args.revision then return {'revised', revision} end
 write_even_if_full()
 
 for _, unit in ipairs({'tokens', 'cost'}) do
@@ -29,17 +31,28 @@ if args.max_concurrency and redis.call('SCARD', 'gq:calls:' .. args.bucket) >= a
 end
 
 -- Each limit is the time at which all that was granted so far will have been earned.
+-- What is owed at a lower rate is earned sooner when the rate is raised.
+local function due(unit, rate)
+  local owed = math.max((state[unit .. '_due'] or 0) - now, 0)
+  return now + owed * math.min((state[unit .. '_rate'] or rate) / rate, 1)
+end
+local function spend(unit, rate, amount)
+  if rate < UNLIMITED then
+    redis.call('HSET', bucket, unit .. '_due', due(unit, rate) + amount * 60 / (rate * PACE), unit .. '_rate', rate)
+  end
+end
+
 local rpm = allowed_rpm()
-local requests_due, tokens_due = math.max(state.requests_due or 0, now), math.max(state.tokens_due or 0, now)
+local requests_due, tokens_due = due('requests', rpm), due('tokens', tpm)
 local wait = math.max(state.blocked_until or 0, requests_due - BURST, tokens_due - BURST) - now
 if wait > 0 then return {'the rate limit', math.ceil(wait * 1000)} end
 
 if now - (state.last_grant or 0) > 10 and now - (state.cut_at or 0) > 120 or now - (state.window_at or 0) > 60 then
   redis.call('HSET', bucket, 'window_at', now, 'window_accepted', 0)
 end
-redis.call('HSET', bucket, 'last_grant', now,
-  'requests_due', requests_due + 60 / (rpm * PACE), 'tokens_due', tokens_due + args.tokens * 60 / (tpm * PACE),
-  'rpm', rpm < 1e9 and rpm or 0, 'tpm', tpm < math.huge and tpm or 0)
+spend('requests', rpm, 1)
+spend('tokens', tpm, args.tokens)
+redis.call('HSET', bucket, 'last_grant', now, 'rpm', rpm < UNLIMITED and rpm or 0, 'tpm', tpm < UNLIMITED and tpm or 0)
 redis.call('HINCRBY', bucket, 'requests', 1)
 redis.call('HINCRBY', bucket, 'window_accepted', 1)
 redis.call('SADD', 'gq:buckets', args.bucket)

@@ -2,5 +2,9 @@
 local meta = key(args.run, 'meta')
 redis.call('ZADD', 'gq:runs', 'NX', now, args.run)
 for field, value in pairs(args.fields) do redis.call('HSET', meta, field, value) end
-for field, value in pairs(args.initial) do redis.call('HSETNX', meta, field, value) end
+if args.sandbox then redis.call('HSETNX', meta, 'sandbox', args.sandbox) end
+-- Spending only grows. It is higher here if the run was taken further in another store.
+for field, amount in pairs(args.spent) do
+  if tonumber(amount) > tonumber(redis.call('HGET', meta, field) or -1) then redis.call('HSET', meta, field, amount) end
+end
 for _, blob in ipairs(args.blobs) do redis.call('SADD', key(args.run, 'blobs'), blob) end

@@ -10,11 +10,11 @@ from common.episodes import Role
 from common.errors import GradeqError
 from common.jobs import Decline, HandBack, Job
 from common.journal import Reply
-from common.model.endpoints import PING, Endpoints, Messages, estimate_tokens
+from common.model.endpoints import PING, PING_TOKENS, Endpoints, Messages, estimate_tokens
 from common.model.failures import CallFailed
 from common.model.limiter import Limiter
 from common.records import digest
-from common.runs import ModelSpec, Run
+from common.runs import Run
 from common.settings import WorkerSettings
 from common.store import Store
 
@@ -40,35 +40,37 @@ class ModelClient:
         """Raises CallFailed of kind `context`, `filtered` or `request`, or after many attempts."""
         key = digest(alias, list(map(dict, messages)), seed)[:32]
         if key not in job.journal.replies:
-            await self._persist(job, role, job.run.models[alias], messages, seed, key)
+            await self._persist(job, role, alias, messages, seed, key)
         return job.journal.replies[key]
 
     async def _persist(
-        self, job: Job, role: Role, spec: ModelSpec, messages: Messages, seed: int, key: str
+        self, job: Job, role: Role, alias: str, messages: Messages, seed: int, key: str
     ) -> None:
         """A failure counts against the episode only if the model answers other calls meanwhile."""
         first_failure = last_failure = None
         own_failures = 0
         for attempt in itertools.count():
-            if not (failed := await self._attempt(job, role, spec, messages, seed, key)):
+            if not (failed := await self._attempt(job, role, alias, messages, seed, key)):
                 return
             failure, silence = failed
             if failure.kind in ("context", "filtered", "request"):
                 raise failure
-            if failure.kind == "account":
+            if failure.kind == "forbidden" and await self._answers_ping(job, role, alias, attempt):
+                raise failure
+            if failure.kind in ("account", "forbidden"):
                 raise await self._pause(job, str(failure))
             now = time.monotonic()
             first_failure = first_failure or now
             if failure.kind != "rate":
                 answering = silence < now - (last_failure or now)
                 if not answering and attempt >= 2:
-                    answering = await self._answers_ping(job, role, spec, attempt)
+                    answering = await self._answers_ping(job, role, alias, attempt)
                 own_failures, silence = (own_failures + 1, 0) if answering else (own_failures, silence)
                 last_failure = time.monotonic()
             if min(silence, now - first_failure) > self._settings.outage_seconds:
                 raise await self._pause(job, f"no reply for {self._settings.outage_seconds:g} s. {failure}")
             if own_failures >= _ATTEMPTS:
-                reason = await self._endpoints.unreachable(spec)
+                reason = await self._endpoints.unreachable(job.run.models[alias])
                 raise Decline(reason) if reason else GradeqError(f"After {attempt + 1} attempts: {failure}")
             if failure.kind != "rate":
                 backoff = min(self._settings.retry_seconds * 2 ** min(attempt, 20), _LONGEST_BACKOFF)
@@ -76,24 +78,28 @@ class ModelClient:
                     await asyncio.sleep(backoff * random.uniform(0.5, 1))
 
     async def _attempt(
-        self, job: Job, role: Role, spec: ModelSpec, messages: Messages, seed: int, key: str
+        self, job: Job, role: Role, alias: str, messages: Messages, seed: int, key: str
     ) -> tuple[CallFailed, float] | None:
         """None if the reply is now in the journal. Else the failure, and the model's seconds of silence."""
+        spec = job.run.models[alias]
         longest = self._longest.get(spec.id, _FIRST_GUESS_OF_COMPLETION)
-        grant = await self.limiter.acquire(job, spec, estimate_tokens(messages), spec.max_tokens or longest)
+        most = PING_TOKENS if messages is PING else spec.max_tokens
+        grant = await self.limiter.acquire(job, alias, estimate_tokens(messages), most or longest)
         with job.paying_for_a_call(), job.waiting_for(f"the {role}'s reply"):
             try:
-                exchange = await self._endpoints.chat(spec, role, messages, seed)
+                exchange = await self._endpoints.chat(
+                    grant.spec.replace(max_tokens=most), role, messages, seed
+                )
             except CallFailed as failure:
                 return failure, await grant.release(failure)
             await grant.settle(exchange, key)
         self._longest[spec.id] = max(self._longest.get(spec.id, longest), exchange.reply.usage.completion)
         return None
 
-    async def _answers_ping(self, job: Job, role: Role, spec: ModelSpec, attempt: int) -> bool:
+    async def _answers_ping(self, job: Job, role: Role, alias: str, attempt: int) -> bool:
         """Tells an outage from a request that the server always fails, when no other call is being made."""
         key = f"ping-{job.token}-{attempt}"
-        return not await self._attempt(job, role, spec.replace(max_tokens=16), PING, 0, key)
+        return not await self._attempt(job, role, alias, PING, 0, key)
 
     async def _pause(self, job: Job, reason: str) -> HandBack:
         await control.pause(self._store, job.run.name, reason)

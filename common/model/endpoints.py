@@ -2,7 +2,9 @@
 
 import asyncio
 import importlib
+import logging
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,9 +27,16 @@ if TYPE_CHECKING:
 
 Messages = Sequence[Mapping[str, Any]]
 PING: Messages = ({"role": "user", "content": "Reply with the word OK."},)
+PING_TOKENS = 16
 
 _SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort")
 _LONGEST_REPLY = 1_000_000
+_GATEWAY_TIMEOUTS = (504, 524)
+_NO_SEED = re.compile(
+    r"(unknown|unrecogni[sz]ed|unsupported|unexpected|invalid|not support)[^.]{0,40}\bseed\b"
+    r"|\bseed\b[^.]{0,60}(unsupported|not (currently )?(supported|permitted|allowed))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -99,6 +108,7 @@ class Endpoints:
 
     async def post(self, spec: ModelSpec, path: str, body: dict[str, Any]) -> tuple[Any, Mapping[str, str]]:
         client = await self._client(spec.base_url)
+        import aiohttp
         import httpx2
         import openai
 
@@ -124,7 +134,11 @@ class Endpoints:
             raise CallFailed("transient", message, maybe_billed=True) from None
         except openai.APIConnectionError as error:
             cause = self._scrub(str(error.__cause__ or error))
-            raise CallFailed("unreachable", f"The connection to {where} failed: {cause}") from None
+            # The SDK gives a dropped connection and a refused one the same type. aiohttp tells them apart.
+            root = error.__cause__ and error.__cause__.__cause__
+            sent = not isinstance(root, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+            message = f"The connection to {where} failed: {cause}"
+            raise CallFailed("unreachable", message, maybe_billed=sent) from None
         except orjson.JSONDecodeError:
             raise CallFailed("transient", f"{where} did not answer in JSON.", maybe_billed=True) from None
 
@@ -157,7 +171,11 @@ class Endpoints:
         said = " ".join(self._scrub(str(fields.get("message") or fields.get("detail") or text)).split())[:300]
         if kind == "request":
             named = f"{fields.get('param')} {said}"
-            if "seed" in body and "seed" in named.lower():
+            if "seed" in body and (fields.get("param") == "seed" or _NO_SEED.search(said)):
+                if "seed" not in self._refused[spec.base_url, spec.id]:
+                    logging.getLogger("gradeq").warning(
+                        "%s takes no seed, so its replies cannot be repeated.", spec.id
+                    )
                 self._refused[spec.base_url, spec.id].add("seed")
                 kind = "transient"
             elif "max_tokens" in body and "max_completion_tokens" in named:
@@ -168,7 +186,12 @@ class Endpoints:
         if status in (401, 403):
             advice = self._key_advice(spec.base_url)
         message = f'{spec.id} at {spec.base_url} answered {status}: "{said}" {advice}'.strip()
-        return CallFailed(kind, message, retry_after=retry_after(headers) if kind == "rate" else None)
+        return CallFailed(
+            kind,
+            message,
+            retry_after=retry_after(headers) if kind == "rate" else None,
+            maybe_billed=status in _GATEWAY_TIMEOUTS,
+        )
 
     def _key_advice(self, base_url: str) -> str:
         if not (name := self._key_names.get(base_url)):

@@ -13,6 +13,7 @@ Kind = Literal[
     "transient",  # Try again.
     "unreachable",  # No connection, or it was dropped. Try again.
     "account",  # No key, no money or no such model: no call can succeed until a person acts.
+    "forbidden",  # Either the key, or this request's content.
     "request",  # This request can never succeed.
     "context",  # The agent's conversation has outgrown the model.
     "filtered",  # The provider refused the content.
@@ -55,7 +56,7 @@ def classify(status: int, body: str) -> tuple[Kind, str]:
     if status == 402 or _NO_MONEY.search(text):
         return "account", "The account has no quota left."
     if status in (401, 403):
-        return "account", "Check the key."
+        return "account" if status == 401 else "forbidden", "Check the key."
     if status == 429:
         return (
             ("request", "It can never fit the token limit.") if "request too large" in text else ("rate", "")

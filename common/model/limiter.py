@@ -10,6 +10,7 @@ from common.jobs import HandBack, Job
 from common.model.endpoints import Exchange
 from common.model.failures import CallFailed
 from common.runs import ModelSpec, Run
+from common.store import Store
 
 _ENOUGH_WAITERS = 4
 
@@ -17,6 +18,7 @@ _ENOUGH_WAITERS = 4
 @dataclass(frozen=True)
 class Grant:
     job: Job
+    spec: ModelSpec
     arguments: Mapping[str, object]
 
     async def settle(self, exchange: Exchange, key: str) -> None:
@@ -56,38 +58,46 @@ class Limiter:
     def throttled(self, run: Run) -> bool:
         return self._waiting[run.name] >= _ENOUGH_WAITERS
 
-    async def acquire(self, job: Job, spec: ModelSpec, prompt: int, completion: int) -> Grant:
+    async def acquire(self, job: Job, alias: str, prompt: int, completion: int) -> Grant:
         """Wait until a call of about this many tokens may be made, and reserve its cost."""
-        name, settings = job.run.name, job.run.settings
-        bucket = f"{spec.id} at {spec.base_url}"
-        arguments = {
-            "token": job.token,
-            "call": f"{job.token}/{next(self._calls)}",
-            "bucket": bucket,
-            "rpm": spec.rpm or settings.rpm,
-            "tpm": spec.tpm or settings.tpm,
-            "max_concurrency": spec.max_concurrency,
-            "tokens": prompt + completion,
-            "cost": spec.cost(prompt, completion) or 0,
-        }
+        name, bucket = job.run.name, _bucket(job.run.models[alias])
         self._waiting[name] += 1
         try:
             with job.waiting_for(self._obstacles.get(bucket, "the rate limit")):
                 async with self._turns[name, bucket]:
-                    await self._wait_for_grant(job, bucket, arguments)
+                    return await self._wait_for_grant(job, alias, prompt, completion)
         finally:
             self._waiting[name] -= 1
-        return Grant(job, arguments)
 
-    async def _wait_for_grant(self, job: Job, bucket: str, arguments: Mapping[str, object]) -> None:
+    async def _wait_for_grant(self, job: Job, alias: str, prompt: int, completion: int) -> Grant:
+        call = f"{job.token}/{next(self._calls)}"
         while not job.leaving:
+            spec, settings = job.run.models[alias], job.run.settings
+            arguments = {
+                "token": job.token,
+                "revision": job.revision,
+                "call": call,
+                "bucket": _bucket(spec),
+                "rpm": spec.rpm or settings.rpm,
+                "tpm": spec.tpm or settings.tpm,
+                "max_concurrency": spec.max_concurrency,
+                "tokens": prompt + completion,
+                "cost": spec.cost(prompt, completion) or 0,
+            }
             with job.paying_for_a_call():
-                obstacle, milliseconds = await job.connection.script("reserve", arguments)
+                obstacle, detail = await job.connection.script("reserve", arguments)
             if not obstacle:
-                return
+                return Grant(job, spec, arguments)
             if obstacle in (b"lost", b"paused"):
                 break
-            self._obstacles[bucket] = obstacle.decode()
+            if obstacle == b"revised":
+                job.run, job.revision = await Store(job.connection).run(job.run.name), detail.decode()
+                continue
+            self._obstacles[_bucket(spec)] = obstacle.decode()
             with job.waiting_for(obstacle.decode()):
-                await asyncio.sleep(min(milliseconds / 1000, 2))
+                await asyncio.sleep(min(detail / 1000, 2))
         raise HandBack
+
+
+def _bucket(spec: ModelSpec) -> str:
+    return f"{spec.id} at {spec.base_url}"

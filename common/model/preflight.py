@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable
 
 from common.errors import InputError
-from common.model.endpoints import PING, Endpoints
+from common.model.endpoints import PING, PING_TOKENS, Endpoints
 from common.model.failures import CallFailed
 from common.runs import ModelSpec
 
@@ -27,10 +27,14 @@ async def model_problem(endpoints: Endpoints, spec: ModelSpec) -> str | None:
     for _ in range(_ATTEMPTS):
         try:
             async with asyncio.timeout(_PATIENCE):
-                await endpoints.chat(spec.replace(max_tokens=16), "programmer", PING, 0)
+                await endpoints.chat(
+                    spec.replace(max_tokens=spec.max_tokens or PING_TOKENS), "programmer", PING, 0
+                )
         except CallFailed as failure:
-            if failure.kind == "account":
+            if failure.kind in ("account", "forbidden"):
                 return str(failure)
+            if failure.kind == "context":
+                return f"{failure} Lower the model's `max_tokens`."
             if failure.kind in ("transient", "unreachable"):
                 failures.append(failure)
                 continue

@@ -9,11 +9,13 @@ def _staffed(tmp_path_factory):
     server = RedisServer(tmp_path_factory.mktemp("redis"))
     workspace = Workspace(tmp_path_factory.mktemp("staffed"), server.url)
     workspace.redis = server.client
-    workspace.worker("grading", wait=False)
-    workspace.worker("agent", concurrency=8, outage_seconds=4)
-    yield workspace
-    workspace.close()
-    server.kill()
+    try:
+        workspace.worker("grading", wait=False)
+        workspace.worker("agent", concurrency=8, outage_seconds=4)
+        yield workspace
+    finally:
+        workspace.close()
+        server.kill()
 
 
 @pytest.fixture

@@ -126,3 +126,30 @@ def test_max_concurrency_holds_across_workers(staffed, model):
     assert model.peak_in_flight == 3
     second.terminate()
     assert second.wait() == 0
+
+
+def test_a_rate_that_was_too_low_can_be_raised_even_over_the_config_files(staffed, model):
+    model.script = ONE_STEP
+    submit(staffed, model, "raised", "--repeats", 3, config="[models.agent]\ntpm = 1")
+    until(model.paid)
+    staffed("resume", "raised", "--tpm", 10**7)
+    assert staffed.settled("raised").counts["graded"] == 3
+
+
+def test_a_models_limits_stay_when_a_run_grows_and_flags_beat_them(staffed, model):
+    model.script = ONE_STEP
+    submit(staffed, model, "kept", config="[models.agent]\nrpm = 6000\ntpm = 900000\nmax_concurrency = 2")
+    submit(staffed, model, "kept", "--repeats", 2, "--rpm", 3000)
+    run = staffed.in_store(lambda store: store.run("kept"))
+    spec = run.models["agent"]
+    assert (spec.rpm or run.settings.rpm, spec.tpm, spec.max_concurrency) == (3000, 900_000, 2)
+
+
+@pytest.mark.parametrize(("status", "error"), [(403, "blocked"), (400, "context_length_exceeded")])
+def test_an_opening_message_that_is_refused_is_an_error_and_stops_nothing_else(staffed, model, status, error):
+    model.script = ONE_STEP
+    model.intercept = lambda it: refusal(status, error) if "[refused]" in it.text else None
+    tasks = staffed.tasks({"What is the mean? [refused]": 3, "What is the mean?": 3})
+    staffed("submit", tasks, *models(model), "--name", error)
+    staffed.settled(error)
+    assert [(it.status, it.correct) for it in staffed.stored(error)] == [("error", None), ("graded", True)]

@@ -9,6 +9,7 @@ from common.model.failures import CallFailed, retry_after
 from common.runs import ModelSpec
 from common.settings import EndpointSettings, Price, WorkerSettings
 from tests.support.model import refusal
+from tests.support.processes import free_port
 
 
 async def chat(model, *, attempts=1, worker=None, **spec):
@@ -98,3 +99,20 @@ async def test_a_key_goes_to_its_own_endpoint_only(model, monkeypatch):
 )
 def test_the_wait_after_a_429_comes_from_its_headers(headers, seconds):
     assert retry_after(headers) == seconds
+
+
+async def test_a_dropped_call_may_have_been_billed_and_a_refused_connection_has_not(model):
+    model.intercept = lambda request: request.transport.abort()
+    with pytest.raises(CallFailed) as dropped:
+        await chat(model)
+    model.url = f"http://127.0.0.1:{free_port()}/v1"
+    with pytest.raises(CallFailed) as refused:
+        await chat(model)
+    assert (dropped.value.maybe_billed, refused.value.maybe_billed) == (True, False)
+
+
+async def test_an_error_that_only_mentions_seeds_does_not_turn_them_off(model):
+    model.intercept = lambda _: refusal(400, "bad", "Cannot parse 'seed weight, height'.")
+    with pytest.raises(CallFailed):
+        await chat(model, attempts=2)
+    assert model.requests[-1].body["seed"] == 7

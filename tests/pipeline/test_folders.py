@@ -82,3 +82,26 @@ def test_an_export_loses_neither_the_users_files_nor_another_run(origin):
     assert (other / "notes.txt").read_text() == "mine"
     assert json.loads((other / "earlier-1/run.json").read_text())["created"] == 1
     assert len(read_lines(other / "earlier-1/episodes.jsonl")) == 2
+
+
+def test_a_folder_that_is_ahead_of_the_store_is_kept_and_can_be_imported(origin, cluster):
+    behind = shutil.copytree(origin.run_folder, cluster.folder / "behind")
+    (behind / "run.json").write_text(
+        json.dumps(json.loads((behind / "run.json").read_text()) | {"usage": {}})
+    )
+    cell = ("id", "task_id", "variant", "repeat", "seed")
+    queued = [{name: it[name] for name in cell} | {"status": "queued"} for it in origin.episodes("r")]
+    (behind / "episodes.jsonl").write_text("\n".join(map(json.dumps, queued)))
+    cluster("import", behind)
+    assert "has unfinished episodes" in cluster("regrade", "r", "--rtol", 0.1, expect=2).stderr
+
+    ahead = shutil.copytree(origin.run_folder, cluster.folder / "runs/r")
+    assert "work that the store lacks" in cluster("export", "r").stderr
+    assert "Imported 2 episodes" in cluster("import", ahead / "earlier-1").stderr
+    status = cluster.status("r")
+    assert (status.state, status.backlog["agent"], status.usage) == ("done", 0, origin.status("r").usage)
+
+
+def test_an_export_does_not_replace_a_users_plots(origin):
+    (origin.folder / "article/plots").mkdir(parents=True)
+    assert "plots would be replaced" in origin("export", "r", "--out", "article", expect=2).stderr
