@@ -1,5 +1,5 @@
 """One table of routes a topic. A new module's table goes into TABLES, and its routes into docs/http.md."""
 
-from gradeq.dashboard.routes import audit, episodes, grade, metrics, overview, review, runs, site
+from gradeq.dashboard.routes import audit, episodes, grade, metrics, overview, review, reward, runs, site
 
-TABLES = [module.routes for module in (site, overview, metrics, runs, episodes, audit, review, grade)]
+TABLES = [module.routes for module in (site, overview, metrics, runs, episodes, audit, review, grade, reward)]
