@@ -8,6 +8,7 @@ from statistics import fmean
 from common.episodes import Step
 from common.settings import Aggregate
 
+SCORES = (0, 0.5, 1)
 AGGREGATES: dict[Aggregate, Callable[[Sequence[float]], float]] = {
     "mean": fmean,
     "min": min,

@@ -124,8 +124,11 @@ class ClusterStatus(Record):
     notes: tuple[Note, ...]
     """The latest errors and pauses, newest first."""
 
+    def live_workers(self, pool: Pool) -> list[WorkerStatus]:
+        return [worker for worker in self.workers if worker.pool == pool and worker.alive]
+
     def workers_for(self, run: str, pool: Pool) -> list[WorkerStatus]:
-        return [w for w in self.workers if w.pool == pool and w.alive and w.only in (None, run)]
+        return [worker for worker in self.live_workers(pool) if worker.only in (None, run)]
 
     def obstacles(self, run: RunStatus) -> list[str]:
         """Why the run's waiting work is not being taken, in words."""

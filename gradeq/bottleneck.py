@@ -47,7 +47,7 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
 
 
 def live_workers(cluster: ClusterStatus) -> dict[Pool, list[WorkerStatus]]:
-    return {pool: [w for w in cluster.workers if w.pool == pool and w.alive] for pool in POOLS}
+    return {pool: cluster.live_workers(pool) for pool in POOLS}
 
 
 def _backlog(runs: Sequence[RunStatus], pool: Pool) -> int:

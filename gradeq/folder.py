@@ -1,15 +1,14 @@
 """The run folder: everything about a run, complete without Redis."""
 
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import orjson
 from pydantic import ValidationError
 
+from common.atomic import replacing
 from common.episodes import Episode
 from common.errors import InputError, explain
 from common.labels import Audit, Label
@@ -65,18 +64,6 @@ class RunFolder:
                         yield kind.model_validate_json(line)
                 except ValidationError as error:
                     raise InputError(f"{file}, line {number}: {explain(error)}") from None
-
-
-@contextmanager
-def replacing(file: Path) -> Iterator[BinaryIO]:
-    """Write a file so that readers see all of the old one or all of the new one."""
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as stream:
-            yield stream
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def json_line(record: Record) -> bytes:

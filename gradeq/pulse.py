@@ -75,7 +75,7 @@ class Pulse:
         """The verifier's only where it is in use."""
         queues = []
         for pool in POOLS:
-            workers = [worker for worker in cluster.workers if worker.pool == pool and worker.alive]
+            workers = cluster.live_workers(pool)
             waiting = sum(run.backlog[pool] for run in cluster.runs)
             busy, slots = sum(len(w.jobs) for w in workers), sum(w.slots for w in workers)
             if pool != "verifier" or waiting or slots:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import orjson
 
+from common.atomic import replacing
 from common.episodes import slug
 from common.errors import GradeqError, InputError
 from common.scores import line_score
-from gradeq.folder import RunFolder, replacing
+from gradeq.folder import RunFolder
 from gradeq.report.data import VariantData, split
 from gradeq.report.rows import Row, TaskRow
 from gradeq.source import Finder

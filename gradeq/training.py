@@ -9,6 +9,7 @@ from typing import Literal
 
 import orjson
 
+from common.atomic import replacing
 from common.episodes import Episode, Step, slug
 from common.errors import GradeqError
 from common.prompts import render
@@ -16,7 +17,7 @@ from common.replies import Message
 from common.runs import Run
 from common.settings import CHAT_AGENT, DEFAULT_AGENT
 from common.tasks import Task
-from gradeq.folder import RunFolder, replacing
+from gradeq.folder import RunFolder
 from gradeq.report.data import RunData, split
 from gradeq.report.rows import Row, TaskRow
 from gradeq.source import Finder, Source

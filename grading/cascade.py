@@ -13,8 +13,6 @@ from grading.passages import Mention, Passage
 from grading.protocol import follows_paper
 from grading.turns import split_turns
 
-__all__ = ["Ask", "grade"]
-
 
 class _Decision(NamedTuple):
     grades: dict[str, Grade]

@@ -12,8 +12,8 @@ from common.replies import Message
 from common.runs import Run
 from common.status import Pool
 from common.tasks import Task
-from grading.cascade import Ask, grade
-from grading.judge import InvalidVerdict, JudgeFailed
+from grading.cascade import grade
+from grading.judge import Ask, InvalidVerdict, JudgeFailed
 
 _CLAIM_AT_ONCE = 64
 _LONG_TRANSCRIPT = 100_000

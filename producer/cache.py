@@ -1,9 +1,10 @@
 """The user's cache folder."""
 
-import os
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from common.atomic import replacing
 
 
 def cache_path(*parts: str) -> Path:
@@ -11,11 +12,6 @@ def cache_path(*parts: str) -> Path:
 
 
 def keep(file: Path, content: bytes) -> None:
-    """Write a file so that another process sees all of it or nothing."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(file) as stream:
+        stream.write(content)

@@ -9,12 +9,11 @@ from pathlib import Path
 from common.errors import InputError
 from common.knowledge import Entry, Knowledge, Match
 from common.model.endpoints import Endpoints
-from common.runs import Run, Variant
+from common.runs import Run
 from common.settings import RunSettings
 from common.store import batches
 from common.tasks import Task
 from producer.embeddings import Embedder
-from producer.variants import more_variants
 
 MAX_ENTRIES = 1000
 MAX_ENTRY_BYTES = 50_000
@@ -63,15 +62,6 @@ def _read_entry(file: Path) -> Entry:
 
 def _is_example(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'"
-
-
-def with_modes(stored: Sequence[Variant], wanted: Sequence[Variant]) -> tuple[Variant, ...]:
-    """As `more_variants`, with the knowledge mode in each new name where the modes differ."""
-    variants = more_variants(stored, wanted)
-    if len({variant.knowledge for variant in variants}) == 1:
-        return variants
-    new = variants[len(stored) :]
-    return (*stored, *(each.replace(name=f"{each.name}+knowledge-{each.knowledge}") for each in new))
 
 
 def knowledge_meaning(run: Run) -> dict[str, object]:

@@ -17,9 +17,9 @@ from common.runs import ModelSpec, Run
 from common.settings import CHAT_AGENT, CODING_AGENTS, DEFAULT_AGENT, ModelSettings, RunSettings
 from common.store import check_run_name
 from common.tasks import Task
-from producer.knowledge import knowledge_changes, knowledge_meaning, read_knowledge, with_modes
+from producer.knowledge import knowledge_changes, knowledge_meaning, read_knowledge
 from producer.models import check_priced, resolve_models
-from producer.variants import DIMENSIONS, plan_variants
+from producer.variants import DIMENSIONS, more_variants, plan_variants
 from producer.verification import read_error_examples, verifier_changes
 
 MAX_EPISODES = 5_000_000
@@ -54,8 +54,7 @@ def plan_run(
 ) -> Run:
     """The run that the settings ask for. `stored`, the run of that name so far, lends it its judge."""
     settings = _with_defaults(settings, stored)
-    cells = itertools.product(plan_variants(settings), settings.knowledge_mode)
-    variants = with_modes((), [variant.replace(knowledge=mode) for variant, mode in cells])
+    variants = plan_variants(settings)
     if len(variants) > MAX_VARIANTS or len(tasks) * len(variants) * settings.repeats > MAX_EPISODES:
         raise InputError(
             f"A run can have {MAX_VARIANTS} variants and {MAX_EPISODES:,} episodes. Split this one."
@@ -159,7 +158,7 @@ def grow(stored: Run, wanted: Run) -> Run:
     )
     run = stored.replace(
         settings=settings,
-        variants=with_modes(stored.variants, wanted.variants),
+        variants=more_variants(stored.variants, wanted.variants),
         knowledge=stored.knowledge or wanted.knowledge,
         embedder=wanted.embedder if wanted.knowledge else stored.embedder,
         prompts=wanted.prompts | stored.prompts,

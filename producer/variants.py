@@ -16,12 +16,15 @@ _LABELS: tuple[Callable[[Variant], str | None], ...] = (
     lambda variant: f"nudge-{variant.nudge}",
     lambda variant: f"{s.method}-{s.samples}x{s.width}" if (s := variant.search) else "no-search",
     lambda variant: variant.search.aggregate if variant.search else None,
+    lambda variant: f"knowledge-{variant.knowledge}",
 )
 """What each dimension adds to the model's name where it varies. None where it does not apply."""
 
 
 def plan_variants(settings: RunSettings) -> tuple[Variant, ...]:
-    cells = itertools.product(settings.model, settings.agent, settings.nudge, _searches(settings))
+    cells = itertools.product(
+        settings.model, settings.agent, settings.nudge, _searches(settings), settings.knowledge_mode
+    )
     variants = [
         Variant(
             name="",
@@ -30,8 +33,9 @@ def plan_variants(settings: RunSettings) -> tuple[Variant, ...]:
             agent=agent,
             nudge=nudge,
             search=search,
+            knowledge=knowledge,
         )
-        for model, agent, nudge, search in cells
+        for model, agent, nudge, search, knowledge in cells
     ]
     return more_variants((), variants)
 

@@ -1,5 +1,6 @@
 """The agent pool: one job is one episode, from its task to its transcript."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
@@ -33,7 +34,7 @@ AGENTS: dict[str, Callable[[Trace], Awaitable[StopReason]]] = {
 
 _CLAIM_AT_ONCE = 4
 _MOST_RESTARTS = 8
-SANDBOX_ATTEMPTS = 3
+_SANDBOX_ATTEMPTS = 3
 _CONFINEMENTS = ("none", "partial", "full")
 
 
@@ -65,7 +66,7 @@ async def rehearse(sandbox: Sandbox, settings: WorkerSettings, run: Run) -> str 
         return str(error)
 
 
-class SandboxedHandler:
+class SandboxedHandler(ABC):
     """What the pools that run agent code have in common."""
 
     def __init__(
@@ -84,6 +85,21 @@ class SandboxedHandler:
 
     def throttled(self, run: Run) -> bool:
         return self.models.limiter.throttled(run)
+
+    @abstractmethod
+    async def work(self, job: Job) -> None:
+        """Do the job. It is tried again, from its journal, if the sandbox fails."""
+
+    async def handle(self, job: Job) -> None:
+        for attempt in range(1, _SANDBOX_ATTEMPTS + 1):
+            try:
+                return await self.work(job)
+            except SandboxError as error:
+                if self.sandbox.crowded:
+                    raise Decline(str(error)) from None
+                if attempt == _SANDBOX_ATTEMPTS:
+                    raise
+        return None
 
     async def sandbox_objection(self, run: Run) -> str | None:
         ours = self.sandbox.info
@@ -114,26 +130,20 @@ class AgentHandler(SandboxedHandler):
             or await self.sandbox_objection(run)
         )
 
-    async def handle(self, job: Job) -> None:
-        failures = 0
+    async def work(self, job: Job) -> None:
         while True:
             try:
                 episode = await self._episode(job)
-                unscored = not all(step.verdict for step in episode.path())
-                verify = unscored and job.run.settings.verifier_model is not None
-                return await job.save_transcript(episode, verify=verify)
+                break
             except ReplayDiffers:
                 await job.start_again()
                 # Starting again counts as progress, so strikes would never stop one that kills workers.
-                if job.journal.restarts >= _MOST_RESTARTS:
+                if (restarts := job.journal.restarts) >= _MOST_RESTARTS:
                     raise GradeqError(
-                        f"It was interrupted {job.journal.restarts} times, and cannot be replayed."
+                        f"It was interrupted {restarts} times, and cannot be replayed."
                     ) from None
-            except SandboxError as error:
-                if self.sandbox.crowded:
-                    raise Decline(str(error)) from None
-                if (failures := failures + 1) == SANDBOX_ATTEMPTS:
-                    raise
+        unscored = not all(step.verdict for step in episode.path())
+        await job.save_transcript(episode, verify=unscored and job.run.settings.verifier_model is not None)
 
     async def _episode(self, job: Job) -> Episode:
         task = Brief.model_validate_json(job.task_json)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import orjson
 
+from common.atomic import replacing
 from common.errors import GradeqError
-from gradeq.folder import RunFolder, replacing
+from gradeq.folder import RunFolder
 from gradeq.report.data import Json, RunData, read_episodes, task_rows
 from gradeq.report.page import render
 from gradeq.report.results import Results

@@ -9,12 +9,12 @@ from common.episodes import Probe, Step
 from common.prompts import render
 from common.replies import Message, code_of
 from common.runs import Run
+from common.scores import SCORES
 from common.tasks import Brief
 from workers.trace import question_with_choices
 
 MAX_PROBES = 10
 MAX_OBSERVATION = 8192
-SCORES = (0, 0.5, 1)
 
 _REASONING = re.compile(r"<reasoning>(?:(?!<reasoning>).)*?</reasoning>", re.DOTALL)
 _CODE = re.compile(r"<code>(.*?)(?:</code>|\Z)", re.DOTALL)

@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 
 from common.episodes import Episode, Step, Verdict, slug
-from common.jobs import Decline, Job
+from common.jobs import Job
 from common.runs import Run
 from common.status import Pool
 from common.tasks import Brief
 from workers.replay import ReplayDiffers, printed_otherwise, replay
-from workers.sandbox import Cell, ReplayMismatch, SandboxError, Session
+from workers.sandbox import Cell, ReplayMismatch, Session
 from workers.verifier.inquiry import Verifier
-from workers.worker import SANDBOX_ATTEMPTS, SandboxedHandler
+from workers.worker import SandboxedHandler
 
 
 class VerifierHandler(SandboxedHandler):
@@ -24,22 +24,13 @@ class VerifierHandler(SandboxedHandler):
             run
         )
 
-    async def handle(self, job: Job) -> None:
+    async def work(self, job: Job) -> None:
         # The job's own copy lacks the verdicts of an earlier job that failed part of the way.
         episode = await self.store.episode(job.run.name, job.episode_id)
-        error = None
-        for attempt in range(1, SANDBOX_ATTEMPTS + 1):
-            try:
-                error = await self._verify(job, episode)
-                break
-            except (ReplayDiffers, ReplayMismatch) as difference:
-                error = f"{difference} The verdicts from there on are missing."
-                break
-            except SandboxError as failure:
-                if self.sandbox.crowded:
-                    raise Decline(str(failure)) from None
-                if attempt == SANDBOX_ATTEMPTS:
-                    raise
+        try:
+            error = await self._verify(job, episode)
+        except (ReplayDiffers, ReplayMismatch) as difference:
+            error = f"{difference} The verdicts from there on are missing."
         await job.save_verdicts(_verdicts(job, episode), error)
 
     async def _verify(self, job: Job, episode: Episode) -> str | None:

@@ -10,6 +10,7 @@ from common.episodes import Episode
 from common.errors import InputError
 from common.invitations import Invitation
 from common.labels import Label
+from common.scores import SCORES
 from common.tasks import Task
 from gradeq.dashboard import timeline
 from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal, invitation_for, public
@@ -24,7 +25,7 @@ _QUEUES_KEPT = 32
 
 
 def _on_the_scale(score: float) -> float:
-    if score not in (0, 0.5, 1):
+    if score not in SCORES:
         raise ValueError("a step's score is 0, 0.5 or 1")
     return score
 
