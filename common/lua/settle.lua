@@ -11,7 +11,9 @@ local function back_off(hold)
   if hold.at <= (state.cut_at or 0) then return end
   local seen = (state.window_accepted - 1) * 60 / math.max(now - state.window_at, 1)
   local rpm = allowed_rpm()
-  local guess = rpm > 1e6 and seen or math.min(0.9 * rpm, math.max(seen, 0.5 * rpm))
+  -- A lone refusal may be chance. Another soon after means that the rate is wrong.
+  local least = now - (state.cut_at or 0) < 5 and 0.5 or 0.95
+  local guess = rpm > 1e6 and seen or math.max(least * rpm, math.min(seen, 0.9 * rpm))
   redis.call('HSET', bucket, 'guess', math.max(guess, math.min(rpm, 6)), 'cut_at', now, 'window_at', now, 'window_accepted', 0)
 end
 

@@ -84,6 +84,8 @@ class ModelClient:
         spec = job.run.models[alias]
         longest = self._longest.get(spec.id, _FIRST_GUESS_OF_COMPLETION)
         most = PING_TOKENS if messages is PING else spec.max_tokens
+        # Calls that were granted while the SDK loads would all leave at once.
+        await self._endpoints.client(spec)
         grant = await self.limiter.acquire(job, alias, estimate_tokens(messages), most or longest)
         with job.paying_for_a_call(), job.waiting_for(f"the {role}'s reply"):
             try:

@@ -99,7 +99,7 @@ class Endpoints:
             body["max_completion_tokens"] = body.pop("max_tokens")
         if "seed" in refused:
             del body["seed"]
-        await self._client(spec.base_url)
+        await self.client(spec)
         began = time.monotonic()
         answer, headers = await self.post(spec, "/chat/completions", body)
         reply = _reply(answer, spec, role, messages, time.monotonic() - began)
@@ -107,7 +107,7 @@ class Endpoints:
         return Exchange(reply, *limits)
 
     async def post(self, spec: ModelSpec, path: str, body: dict[str, Any]) -> tuple[Any, Mapping[str, str]]:
-        client = await self._client(spec.base_url)
+        client = await self.client(spec)
         import aiohttp
         import httpx2
         import openai
@@ -142,7 +142,8 @@ class Endpoints:
         except orjson.JSONDecodeError:
             raise CallFailed("transient", f"{where} did not answer in JSON.", maybe_billed=True) from None
 
-    async def _client(self, base_url: str) -> "AsyncOpenAI":
+    async def client(self, spec: ModelSpec) -> "AsyncOpenAI":
+        base_url = spec.base_url
         if base_url not in self._clients:
             # The import takes over a second, in which leases must still be renewed.
             await asyncio.to_thread(importlib.import_module, "openai")
