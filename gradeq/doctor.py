@@ -1,6 +1,8 @@
 """Check what a run needs of this machine and of the services that it uses."""
 
+import asyncio
 import contextlib
+from collections.abc import Awaitable
 from typing import Literal, NamedTuple
 
 from common.errors import GradeqError
@@ -22,17 +24,16 @@ class Finding(NamedTuple):
 
 
 async def examine(config: Config, redis: str | None) -> list[Finding]:
-    findings = []
-    for subject, check in (
-        ("Redis", _redis(redis)),
-        ("Sandbox", _sandbox(config)),
-        ("Models", _models(config)),
-    ):
-        try:
-            findings += await check
-        except GradeqError as error:
-            findings.append(Finding("failed", subject, str(error)))
-    return findings
+    checks = {"Redis": _redis(redis), "Sandbox": _sandbox(config), "Models": _models(config)}
+    found = await asyncio.gather(*map(_findings, checks, checks.values()))
+    return [finding for findings in found for finding in findings]
+
+
+async def _findings(subject: str, check: Awaitable[list[Finding]]) -> list[Finding]:
+    try:
+        return await check
+    except GradeqError as error:
+        return [Finding("failed", subject, str(error))]
 
 
 async def _redis(redis: str | None) -> list[Finding]:

@@ -17,13 +17,18 @@ async def export(
         Literal["run", "submission", "sft", "prm"],
         typer.Option(
             "--as",
-            help="The run folder; one answer a task for a leaderboard; or training data: "
-            "correct trajectories (sft), or the verifier's dialogues (prm).",
+            metavar="KIND",
+            help="The folder (run), one answer a task for a leaderboard (submission), or training data: "
+            "correct trajectories (sft) or the verifier's dialogues (prm).",
         ),
     ] = "run",
     pick: Annotated[
         Literal["first", "majority", "weighted", "best"],
-        typer.Option(help="Which repeat's answer a submission takes. The last two need verdicts."),
+        typer.Option(
+            metavar="HOW",
+            help="Which repeat's answer a submission takes: first, majority, weighted or best. "
+            "The last two need verdicts.",
+        ),
     ] = "majority",
     anonymous: Annotated[
         bool, typer.Option("--anonymous", help="Leave out hosts, paths and reviewers' names.")

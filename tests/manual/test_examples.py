@@ -14,10 +14,10 @@ from aiohttp import web
 
 from tests.manual.pages import PAGES, ROOT, blocks
 from tests.support.model import code
-from tests.support.processes import free_port
+from tests.support.processes import free_port, read_lines
 
 # The pages of a chapter share a folder, so a later one can use the runs and workers of an earlier one.
-CHAPTERS = [("running", "statistics", "dashboard", "http"), ("verification", "training")]
+CHAPTERS = [("running", "statistics", "dashboard", "http", "grading-files"), ("verification", "training")]
 CHAPTERS += [
     (page,) for page in PAGES if blocks(page, "sh") and not any(page in chapter for chapter in CHAPTERS)
 ]
@@ -102,3 +102,9 @@ def test_every_example_works(chapter, cluster, model):
         # What runs in the background has no exit status to show, and a reward's failure comes with a 200.
         for printed in map(reader.printed, chapter):
             assert not re.search(r'^(Error|Traceback|Usage)|"error": ?"', printed, re.MULTILINE), printed
+    if "statistics" in chapter:
+        reviewers = (
+            {label["reviewer"] for label in read_lines(cluster.folder / run / "labels.jsonl")}
+            for run in ("runs/ab", "supplement")
+        )
+        assert list(reviewers) == [{"kim"}, {"reviewer-1"}]
