@@ -42,7 +42,9 @@ async def serve(
             for risk in await store.connection.risks():
                 warn(risk)
             say(f"The {pool} worker {worker.id} is ready, with {settings.concurrency} slots.")
+        # Start-up is over: from here on, cycles should not pile up between collections.
         gc.freeze()
+        gc.set_threshold(5000, 5, 5)
         await worker.serve()
 
 
