@@ -1,7 +1,5 @@
 -- Grant one model call if the run's caps and the endpoint's limits allow it.
 -- Returns what stands in the way ('' for nothing) and the milliseconds to wait, or the run's new revision.
--- Pace and burst stay a little under the server's, since requests do not arrive as evenly as they leave.
-local PACE, BURST = 0.985, 0.4
 local lease = get_lease(args.token)
 if not lease then return {'lost', 0} end
 local run = lease.run

@@ -6,9 +6,12 @@ local stored = redis.call('HGET', key(run, 'holds'), args.call)
 
 local function back_off(hold)
   redis.call('HINCRBY', bucket, 'refused', 1)
-  redis.call('HSET', bucket, 'blocked_until', math.max(state.blocked_until or 0, now + args.retry_after))
-  -- Calls that left before the last cut say nothing about the present rate.
-  if hold.at <= (state.cut_at or 0) then return end
+  -- The server's allowance is used up, so the calls that follow the wait get no burst.
+  local blocked_until = math.max(state.blocked_until or 0, now + args.retry_after)
+  local due = math.max(state.requests_due or 0, blocked_until + BURST)
+  redis.call('HSET', bucket, 'blocked_until', blocked_until, 'requests_due', due)
+  -- Calls that left before the rate last changed say nothing about the present one.
+  if hold.at <= math.max(state.cut_at or 0, state.stated_at or 0) then return end
   local seen = (state.window_accepted - 1) * 60 / math.max(now - state.window_at, 1)
   local rpm = allowed_rpm()
   -- A lone refusal may be chance. Another soon after means that the rate is wrong.
@@ -18,7 +21,10 @@ local function back_off(hold)
 end
 
 local function learn()
-  if args.stated_rpm and not state.stated_rpm then redis.call('HDEL', bucket, 'guess') end
+  if args.stated_rpm and not state.stated_rpm then
+    redis.call('HDEL', bucket, 'guess', 'cut_at')
+    redis.call('HSET', bucket, 'stated_at', now)
+  end
   if args.stated_rpm then redis.call('HSET', bucket, 'stated_rpm', args.stated_rpm) end
   if args.stated_tpm then redis.call('HSET', bucket, 'stated_tpm', args.stated_tpm) end
 end
