@@ -100,7 +100,8 @@ async def import_(
     source = RunFolder(folder)
     async with connect(redis) as store:
         name, added = await import_run(store, source, name, data)
-    say(f"Imported {counted(added, 'episode')}.")
+    attached = " The data files are attached." if data else ""
+    say(f"Imported {counted(added, 'episode')}.{attached}")
     print(name)
 
 
