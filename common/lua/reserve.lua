@@ -42,7 +42,9 @@ end
 
 local rpm = allowed_rpm()
 local requests_due, tokens_due = due('requests', rpm), due('tokens', tpm)
-local wait = math.max(state.blocked_until or 0, requests_due - BURST, tokens_due - BURST) - now
+-- The burst includes this request, so at a low rate there is none.
+local early = math.max(BURST - 60 / rpm, 0)
+local wait = math.max(state.blocked_until or 0, requests_due - early, tokens_due - BURST) - now
 if wait > 0 then return {'the rate limit', math.ceil(wait * 1000)} end
 
 if now - (state.last_grant or 0) > 10 and now - (state.cut_at or 0) > 120 or now - (state.window_at or 0) > 60 then

@@ -8,7 +8,7 @@ local function back_off(hold)
   redis.call('HINCRBY', bucket, 'refused', 1)
   -- The server's allowance is used up, so the calls that follow the wait get no burst.
   local blocked_until = math.max(state.blocked_until or 0, now + args.retry_after)
-  local due = math.max(state.requests_due or 0, blocked_until + BURST)
+  local due = math.max(state.requests_due or 0, blocked_until + math.max(BURST - 60 / allowed_rpm(), 0))
   redis.call('HSET', bucket, 'blocked_until', blocked_until, 'requests_due', due)
   -- Calls that left before the rate last changed say nothing about the present one.
   if hold.at <= math.max(state.cut_at or 0, state.stated_at or 0) then return end
