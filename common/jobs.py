@@ -1,7 +1,7 @@
 """A job: one pool's work on one episode, held under a lease. Every write carries the lease's token."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -12,6 +12,9 @@ from common.runs import Run
 from common.status import JobStatus
 from common.store import VERDICTS, pack
 from common.summaries import Summary
+
+Wait = str | Callable[[], str]
+"""What a job waits for, in words. A function where that can change during the wait."""
 
 
 class HandBack(Exception):
@@ -41,10 +44,10 @@ class Job:
     """It is to be handed back as soon as it is not `paying`."""
     paying: int = 0
     ended: bool = False
-    _waits: list[tuple[str, float]] = field(default_factory=lambda: [("the worker", time.monotonic())])
+    _waits: list[tuple[Wait, float]] = field(default_factory=lambda: [("the worker", time.monotonic())])
 
     @contextmanager
-    def waiting_for(self, what: str) -> Iterator[None]:
+    def waiting_for(self, what: Wait) -> Iterator[None]:
         wait = (what, time.monotonic())
         self._waits.append(wait)
         try:
@@ -64,7 +67,12 @@ class Job:
     def status(self) -> JobStatus:
         what, since = self._waits[-1]
         seconds = round(time.monotonic() - since, 1)
-        return JobStatus(run=self.run.name, episode=self.episode_id, waiting_for=what, seconds=seconds)
+        return JobStatus(
+            run=self.run.name,
+            episode=self.episode_id,
+            waiting_for=what if isinstance(what, str) else what(),
+            seconds=seconds,
+        )
 
     async def save_step(self, step: Step, figures: Mapping[str, bytes] | None = None) -> None:
         self.journal.steps[step.index] = step

@@ -40,9 +40,6 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
     pool = _slowest(running, crews)
     names = {run.name for run in running}
     waits = Counter(job.waiting_for for worker in crews[pool] for job in worker.jobs if job.run in names)
-    if not any(limit.rpm or limit.tpm or limit.refused for limit in cluster.limits):
-        # Every call asks the limiter, and on a busy machine that alone takes a while.
-        waits["the worker"] += waits.pop("the rate limit", 0)
     return _within(pool, _backlog(running, pool), crews[pool], waits)
 
 

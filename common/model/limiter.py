@@ -63,11 +63,13 @@ class Limiter:
         name, bucket = job.run.name, _bucket(job.run.models[alias])
         self._waiting[name] += 1
         try:
-            with job.waiting_for(self._obstacles.get(bucket, "the rate limit")):
+            with job.waiting_for(lambda: self._obstacles.get(bucket, "the worker")):
                 async with self._turns[name, bucket]:
                     return await self._wait_for_grant(job, alias, prompt, completion)
         finally:
             self._waiting[name] -= 1
+            if not self._waiting[name]:
+                self._obstacles.pop(bucket, None)
 
     async def _wait_for_grant(self, job: Job, alias: str, prompt: int, completion: int) -> Grant:
         call = f"{job.token}/{next(self._calls)}"
@@ -94,8 +96,7 @@ class Limiter:
                 job.run, job.revision = await Store(job.connection).run(job.run.name), detail.decode()
                 continue
             self._obstacles[_bucket(spec)] = obstacle.decode()
-            with job.waiting_for(obstacle.decode()):
-                await asyncio.sleep(min(detail / 1000, 2))
+            await asyncio.sleep(min(detail / 1000, 2))
         raise HandBack
 
 

@@ -37,7 +37,7 @@ def test_a_small_run_does_not_wait_behind_a_huge_one(staffed, model, other_model
     submit(staffed, model, "huge", "--repeats", 25_000)
     until(lambda: model.in_flight)
     waiting = until(lambda: [job for worker in staffed.status().workers for job in worker.jobs])
-    assert {job.waiting_for for job in waiting} & {"the programmer's reply", "its code", "the rate limit"}
+    assert {job.waiting_for for job in waiting} & {"the programmer's reply", "its code", "the worker"}
     submit(staffed, other_model, "small", tasks=10)
     assert staffed.settled("small").counts["graded"] == 10
     assert staffed.status("huge").counts["queued"] > 99_000

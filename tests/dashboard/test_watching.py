@@ -57,7 +57,7 @@ REPLY, RATE, CORES = "the programmer's reply", "the rate limit", "cells are wait
         ("rate_limit", cluster(worker("agent", 128, *[REPLY] * 30, *[RATE] * 4), queued=50)),
         ("rate_limit", cluster(worker("agent", 2, RATE, RATE), queued=50)),
         ("rate_limit", cluster(worker("grading", 8, *[RATE] * 4), grading=50)),
-        ("none", cluster(worker("agent", 8, RATE, RATE), running=2, rpm=0)),
+        ("none", cluster(worker("agent", 8, "the worker", "the worker"), running=2, rpm=0)),
         ("slots", cluster(worker("agent", 2, REPLY, REPLY), queued=50)),
         ("cpu", cluster(worker("agent", 128, "its code", held_back=CORES), queued=50)),
         ("machine", cluster(worker("agent", 128, REPLY, held_back="memory is too short"), queued=50)),

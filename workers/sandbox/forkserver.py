@@ -131,6 +131,8 @@ class ForkServer:
             self.on_exit.popitem()[1](None)
         self._process.kill()
         self._process.wait()
+        if hasattr(self, "_listener"):
+            self._listener.cancel()
         (self._writer if hasattr(self, "_writer") else self._socket).close()
 
     async def _greet(self) -> None:
