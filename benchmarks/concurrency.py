@@ -1,9 +1,10 @@
 """Throughput when the model is slow.
 
-GRADEQ_TEST_DATA=../shared python -m benchmarks.concurrency [speedup|in_flight|scaling]
+GRADEQ_TEST_DATA=../shared python -m benchmarks.concurrency [speedup|in_flight|scaling|failover]
 """
 
 import contextlib
+import signal
 import statistics
 import time
 
@@ -65,5 +66,20 @@ def scaling() -> None:
     print(f"1 worker {one:.3f} episodes a second, 8 workers {eight:.3f}: {eight / one / 8:.1%} of linear")
 
 
+def failover() -> None:
+    """From a worker's death, or its freezing, until another has asked for each of its episodes' replies."""
+    with cluster() as space, contextlib.closing(ScriptedModel()) as model:
+        model.script, model.latency = ONE_CELL, 600
+        holder = space.worker("agent")
+        space("submit", space.tasks({"What is the mean?": 3}), *models(model), "--repeats", SLOTS)
+        for asked, blow in enumerate((signal.SIGKILL, signal.SIGSTOP), 1):
+            until(lambda n=asked: len(model.requests) == n * SLOTS)
+            heir = space.worker("agent")
+            holder.send_signal(blow)
+            began, holder = time.monotonic(), heir
+            until(lambda n=asked: len(model.requests) == (n + 1) * SLOTS)
+            print(f"{blow.name}: {SLOTS} episodes moved on in {time.monotonic() - began:.1f} s")
+
+
 if __name__ == "__main__":
-    run_parts(speedup, in_flight, scaling)
+    run_parts(speedup, in_flight, scaling, failover)

@@ -20,7 +20,7 @@ SHORT = 300
 def choose(layout: Layout, sites: Sequence[Site], ranked: Sequence[Candidate]) -> Extraction:
     best, *others = ranked
     mention = layout.passage.mention
-    rivals = [c for c in others if c.score > best.score - LEAD and c.number.face != -best.number.face]
+    rivals = [c for c in others if c.rivals(best) and c.number.face != -best.number.face]
     floor = 0 if len(layout.text) < SHORT else 1.5
     if others:
         unopposed = all(other.score <= 0 for other in others)

@@ -48,7 +48,15 @@ class Candidate(NamedTuple):
         return min(self.evidence, default=(0, ""))
 
     def plus(self, weight: float, reason: str) -> "Candidate":
-        return Candidate(self.site, [*self.evidence, (weight, reason)], self.score + weight)
+        return Candidate(self.site, [*self.evidence, (weight, reason)], _exact(self.score + weight))
+
+    def rivals(self, leader: "Candidate") -> bool:
+        return _exact(leader.score - self.score) < LEAD
+
+
+def _exact(score: float) -> float:
+    """Weights often add up to a threshold itself, and Python 3.12 changed the last digit of `sum`."""
+    return round(score, 6)
 
 
 def rank(layout: Layout, sites: Sequence[Site], marker: Marker | None = None) -> list[Candidate]:
@@ -77,7 +85,7 @@ def _weighed(layout: Layout, sites: Sequence[Site]) -> list[Candidate]:
         evidence = weigh(site, sentences[site.sentence], layout, ends.get(start))
         if last_used.get(site.number.face, 0) > start:
             evidence.append((-3, "goes into a later sum"))
-        candidates.append(Candidate(site, evidence, sum(weight for weight, _ in evidence)))
+        candidates.append(Candidate(site, evidence, _exact(sum(weight for weight, _ in evidence))))
     if candidates and operands:
         # Of "= 0.25 or 25%", the first is the one worked out.
         respelled = len(candidates) > 1 and candidates[-1].site.before.endswith(("or", "("))
@@ -132,7 +140,7 @@ def _by_value(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def _by_fit(layout: Layout, ranked: list[Candidate]) -> list[Candidate]:
     """Among values that are about level, the wording decides: the mean of the women, not of the men."""
-    fits = [fit(c.site, layout.question) for c in ranked if c.score > ranked[0].score - LEAD]
+    fits = [fit(c.site, layout.question) for c in ranked if c.rivals(ranked[0])]
     if len(fits) < 2 or max(fits) < 2 or fits.count(max(fits)) > 1:
         return ranked
     index = fits.index(max(fits))

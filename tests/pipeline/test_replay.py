@@ -38,6 +38,7 @@ def replay(laptop, shared, *flags):
 def test_the_paper_protocol_finds_the_right_answers(laptop, shared):
     right, passed, _ = replay(laptop, shared, "--protocol", "paper")
     assert len(right & passed) >= 112
+    assert passed <= right
 
 
 def test_the_blind_protocol_passes_exactly_the_right_answers_with_little_help(laptop, shared):
