@@ -88,7 +88,7 @@ async def _watch(store: Store, name: str, crew: Crew | None, interrupted: asynci
                 await crew.keep_up()
                 if now - last_unblocked > _GIVE_UP_AFTER and not run.counts["running"]:
                     return
-            await asyncio.sleep(0.25)
+            await asyncio.sleep(0.5)
 
 
 def progress_words(run: RunStatus) -> str:

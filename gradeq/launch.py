@@ -21,7 +21,7 @@ from gradeq.export import folder_for
 from gradeq.follow import follow
 from gradeq.terminal import counted, dollars, out, print_table, say, warn
 from grading import answers
-from grading.judge import same_family
+from grading.families import same_family
 from producer.estimate import ASSUMPTION, estimate
 from producer.knowledge import match_tasks
 from producer.plan import LIMITS, amend, plan_run

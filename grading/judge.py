@@ -27,17 +27,6 @@ MAX_TEXT = 24_000
 
 # Numbers stay text, so that `0.20` is not shortened and `1e999` does not overflow.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
-_FAMILIES = {
-    "openai": r"gpt|\bo\d\b|codex|davinci",
-    "anthropic": r"claude|sonnet|opus|haiku",
-    "google": r"gemini|gemma",
-    "qwen": r"qwen|qwq",
-    "meta": r"(?<!o)llama",
-    "mistral": r"mi[sx]tral|[a-z]stral",
-    "deepseek": r"deepseek",
-    "microsoft": r"\bphi(?![a-z])",
-    "xai": r"grok",
-}
 
 
 class JudgeFailed(GradeqError):
@@ -84,11 +73,6 @@ class Judge:
         return verdict if isinstance(verdict, bool) else None
 
 
-def same_family(model_a: str, model_b: str) -> bool:
-    """Whether two model names suggest one maker, whose judge may share its agent's blind spots."""
-    return bool(_families(model_a) & _families(model_b))
-
-
 def excerpt(passages: Sequence[Passage]) -> str:
     """The passages as one text. A long one keeps its start and more of its end, cut between words."""
     text = "\n\n".join(filter(None, (passage.text.strip() for passage in passages)))
@@ -96,12 +80,6 @@ def excerpt(passages: Sequence[Passage]) -> str:
         return text
     head, tail = text[: MAX_TEXT // 4], text[-MAX_TEXT * 3 // 4 :]
     return f"{head.rsplit(None, 1)[0]}\n\n[the middle is left out]\n\n{tail.split(None, 1)[-1]}"
-
-
-def _families(model: str) -> set[str]:
-    name = model.lower().rpartition("/")[2]
-    known = {family for family, pattern in _FAMILIES.items() if re.search(pattern, name)}
-    return known or {re.split(r"[^a-z]", name)[0] or name}
 
 
 def _boundary(text: str) -> str:
