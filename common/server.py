@@ -93,6 +93,7 @@ def _start(folder: Path, address: Path) -> None:
         "unixsocketperm": "700",
         "appendonly": "yes",
         "save": "",
+        "rdbcompression": "no",  # Transcripts are compressed already.
         "maxmemory-policy": "noeviction",
         "loglevel": "warning",
     }

@@ -12,6 +12,8 @@ from typing import Any
 
 MAX_FIGURES, MAX_BYTES = 8, 1 << 20
 _DPI, _LONGEST_SIDE = 80, 1600
+_ROOMY = (6, 4)
+"""Inches."""
 
 
 class Gallery:
@@ -42,7 +44,10 @@ class Gallery:
         if _identity(value) not in self.images and len(self.images) < MAX_FIGURES and value.get_axes():
             image = io.BytesIO()
             dpi = min(_DPI, _LONGEST_SIDE / max(value.get_size_inches()))
-            value.savefig(image, format="png", dpi=dpi)
+            # A small figure has no room for its labels. Measuring them costs a second drawing.
+            width, height = value.get_size_inches()
+            fit = "tight" if width < _ROOMY[0] or height < _ROOMY[1] else None
+            value.savefig(image, format="png", dpi=dpi, bbox_inches=fit)
             self._keep(value, image.getvalue())
         return True
 
