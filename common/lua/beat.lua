@@ -1,6 +1,6 @@
 -- A worker's heartbeat: renew its leases, and move on those that any worker has let expire.
 -- Returns the worker's leases that are lost, and those whose run is paused.
-local SUSPECT_STRIKES, FATAL_STRIKES, SILENCE = 2, 5, 3
+local SUSPECT_STRIKES, FATAL_STRIKES, SILENCE = 3, 5, 3
 write_even_if_full()
 
 -- After a silence Redis may have been the one that was away: let living workers renew first.

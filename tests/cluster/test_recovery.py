@@ -110,11 +110,11 @@ def test_an_episode_that_kills_workers_becomes_an_error_and_its_bystanders_do_no
         await asyncio.sleep(100)
 
     async def outlast_the_first_deaths(_):
-        await asyncio.sleep(100 if len(deaths) < 2 else 0)
+        await asyncio.sleep(100 if len(deaths) < 3 else 0)
         return ANSWER
 
     async def once_all_are_held(request):
-        while len(deaths) < 2 and model.in_flight < 4:
+        while len(deaths) < 3 and model.in_flight < 4:
             await asyncio.sleep(0.02)
         await kill(request)
 
