@@ -37,7 +37,6 @@ class CodeBlock(NamedTuple):
     start: int
     end: int
     code: str
-    closed: bool
 
 
 def code_blocks(text: str) -> Iterator[CodeBlock]:
@@ -50,10 +49,10 @@ def code_blocks(text: str) -> Iterator[CodeBlock]:
                 opening = fence
         elif not fence[2] and len(fence[1]) >= len(opening[1]):
             if _is_python(opening):
-                yield CodeBlock(opening.start(), fence.end(), text[opening.end() : fence.start()], True)
+                yield CodeBlock(opening.start(), fence.end(), text[opening.end() : fence.start()])
             opening = None
     if opening and _is_python(opening):
-        yield CodeBlock(opening.start(), len(text), text[opening.end() :], False)
+        yield CodeBlock(opening.start(), len(text), text[opening.end() :])
 
 
 def _is_python(fence: re.Match[str]) -> bool:
