@@ -1,4 +1,4 @@
-# A gradeq cluster on one machine. See docs/compose.md.
+# A gradeq cluster on one machine. See docs/how-to/scale-with-compose.md.
 #
 #   make .env
 #   docker compose up -d --build --scale agent=4

@@ -1,4 +1,4 @@
-# Keeps data files, transcripts and figures in a SeaweedFS server, and not in Redis. See docs/storage.md.
+# Keeps data files, transcripts and figures in a SeaweedFS server, and not in Redis. See docs/how-to/store-transcripts.md.
 #
 #   echo "S3_SECRET=$(openssl rand -hex 24)" >> .env
 #   docker compose -f docker-compose.yml -f deploy/compose.s3.yml up -d

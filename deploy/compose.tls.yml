@@ -1,4 +1,4 @@
-# Opens Redis to other machines, over TLS only. See docs/compose.md.
+# Opens Redis to other machines, over TLS only. See docs/how-to/scale-with-compose.md.
 #
 #   docker compose -f docker-compose.yml -f deploy/compose.tls.yml up -d
 services:

@@ -1,4 +1,4 @@
-# Workers that join a cluster from another machine. See docs/compose.md.
+# Workers that join a cluster from another machine. See docs/how-to/scale-with-compose.md.
 #
 #   docker compose --env-file .env -f deploy/compose.workers.yml up -d --build --scale agent=4
 name: gradeq-workers

@@ -1,4 +1,4 @@
-"""The paper's four task covariates, derived by the rules of docs/statistics.md."""
+"""The paper's four task covariates, derived by the rules of docs/reference/statistics.md."""
 
 import re
 from collections.abc import Sequence

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from gradeq.cli import app
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
 GRADEQ = typer.main.get_command(app)
 
 NOT_RUN = ("sh online", "sh docker", "sh setup", "sh slow")

@@ -18,8 +18,8 @@ from tests.support.processes import free_port, read_lines
 
 # The pages of a chapter share a folder, so a later one can use the runs and workers of an earlier one.
 CHAPTERS = [
-    ("running", "statistics", "dashboard", "http", "grading-files", "trying-again"),
-    ("verification", "training"),
+    ("run-many-seeds", "statistics", "watch-a-run", "http", "grade-existing-responses", "compare-runs"),
+    ("verify-steps", "export-training-data"),
 ]
 CHAPTERS += [
     (page,) for page in PAGES if blocks(page, "sh") and not any(page in chapter for chapter in CHAPTERS)
@@ -52,7 +52,7 @@ class Reader:
         self.folder, self._model, self._port, self._shells = workspace.folder, model, free_port(), []
         shutil.copytree(Path(__file__).with_name("files"), self.folder, dirs_exist_ok=True)
         shutil.copytree(ROOT / "examples", self.folder / "examples")
-        (self.folder / "tasks.csv").write_text(blocks("tasks", "csv")[0])
+        (self.folder / "tasks.csv").write_text(blocks("write-your-own-tasks", "csv")[0])
         # A person would wait for a server to start before calling it.
         (self.folder / ".curlrc").write_text(
             "fail\nsilent\nretry = 200\nretry-delay = 1\nretry-connrefused\n"

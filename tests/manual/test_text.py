@@ -101,27 +101,27 @@ def test_the_source_files_that_it_names_exist(page):
 
 def test_the_readme_links_to_every_page():
     linked = {token.attrs.get("href") for token in tokens("README")}
-    assert {f"docs/{page}.md" for page in PAGES if page != "README"} <= linked
+    assert {str(path.relative_to(ROOT)) for page, path in PAGES.items() if page != "README"} <= linked
 
 
 def test_the_reference_has_every_command_and_option():
-    spans = [span.removeprefix("gradeq ") for span in code_spans("reference")]
+    spans = [span.removeprefix("gradeq ") for span in code_spans("commands")]
     assert not [name for name in COMMANDS if not any(f"{span} ".startswith(f"{name} ") for span in spans)]
-    documented = {word for word in words("reference") if word.startswith("-")}
+    documented = {word for word in words("commands") if word.startswith("-")}
     assert documented == {"--help", "--version"}.union(*map(flags, COMMANDS.values()))
 
 
 @pytest.mark.parametrize("table", TABLES)
 def test_the_reference_has_every_setting(table):
     as_options = {flag.removeprefix("--").replace("-", "_") for flag in flags(COMMANDS["submit"])}
-    known = words("reference") | (as_options if table is settings.RunSettings else set())
+    known = words("commands") | (as_options if table is settings.RunSettings else set())
     assert not table.model_fields.keys() - known
 
 
 @pytest.mark.parametrize("record", [Run, Task, Episode, Step, Grade, Label, Audit])
 def test_the_reference_has_every_field_of_the_run_folder(record):
-    assert not record.model_fields.keys() - words("reference")
+    assert not record.model_fields.keys() - words("commands")
 
 
 def test_the_reference_has_every_column_of_the_results():
-    assert not {name for name in COLUMNS if not name.endswith(("_answer", "_match"))} - words("reference")
+    assert not {name for name in COLUMNS if not name.endswith(("_answer", "_match"))} - words("commands")

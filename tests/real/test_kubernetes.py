@@ -87,7 +87,7 @@ class ControlPlane:
 def kubernetes(tmp_path_factory):
     with contextlib.ExitStack() as stack:
         plane = ControlPlane(tmp_path_factory.mktemp("kubernetes"), stack)
-        plane.must(next(block for block in blocks("kubernetes", "sh setup") if "apply -k" in block))
+        plane.must(next(block for block in blocks("deploy-on-kubernetes", "sh setup") if "apply -k" in block))
         yield plane
 
 

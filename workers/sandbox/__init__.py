@@ -1,4 +1,4 @@
-"""Where agent code runs. docs/security.md says what is confined, and how."""
+"""Where agent code runs. docs/reference/security.md says what is confined, and how."""
 
 from workers.sandbox.access import can_confine
 from workers.sandbox.cells import Cell, Crowded, ReplayMismatch, SandboxError, Tool, ToolError

@@ -1,4 +1,4 @@
-"""Rewards for a group of trajectories. docs/training.md says what they mean."""
+"""Rewards for a group of trajectories. docs/how-to/export-training-data.md says what they mean."""
 
 import asyncio
 from typing import Annotated, Any

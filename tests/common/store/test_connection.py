@@ -163,7 +163,7 @@ def test_a_user_that_only_reads_can_watch_but_not_work(cluster, redis_server):
 def test_the_documented_acl_is_enough_and_the_check_knows_every_command(
     cluster, redis_server, model, bare_python
 ):
-    assert permissions.ENOUGH in (ROOT / "docs/security.md").read_text()
+    assert permissions.ENOUGH in (ROOT / "docs/reference/security.md").read_text()
     cluster.env["GRADEQ_REDIS_URL"] = user(redis_server, permissions.ENOUGH)
     model.script["mean"] = [code("print(3)"), "The answer is 3."]
     redis_server.client.config_resetstat()

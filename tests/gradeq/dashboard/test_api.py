@@ -171,7 +171,7 @@ def test_metrics_are_for_prometheus(site):
 
 
 def test_every_route_is_documented():
-    manual = (Path(__file__).parents[3] / "docs/http.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs/reference/http.md").read_text("utf-8")
     routes = {f"`{it.method} {re.sub(r':[^/]+}', '}', it.path)}`" for table in TABLES for it in table}
     assert not {route for route in routes if route not in manual}
 

@@ -1,1 +1,1 @@
-"""Agents that are programs of the user's. docs/agents.md has the protocol."""
+"""Agents that are programs of the user's. docs/reference/agents.md has the protocol."""
