@@ -1,4 +1,4 @@
-"""One table of routes a topic. A new module's table goes into TABLES, and its routes into docs/reference/http.md."""
+"""One table of routes a topic. A new module's table goes into TABLES."""
 
 from gradeq.dashboard.routes import audit, episodes, grade, metrics, overview, review, reward, runs, site
 

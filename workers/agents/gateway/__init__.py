@@ -1,1 +1,1 @@
-"""Runs a user's agent unchanged, behind a loopback server that speaks OpenAI's APIs. See docs/how-to/evaluate-your-own-agent.md."""
+"""Runs a user's agent unchanged, behind a loopback server that speaks OpenAI's APIs."""
