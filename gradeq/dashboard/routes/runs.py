@@ -1,17 +1,15 @@
-"""A run: its list and grid, its controls, its report and downloads."""
+"""A run: its list and grid, its report and downloads."""
 
 from aiohttp import web
 from pydantic import Field
 
-from common.queues import control
 from common.records.episodes import Outcome, Status, episode_id
-from common.store.locks import run_lock
 from gradeq.analysis.data import Json
 from gradeq.analysis.filters import FILTERS
 from gradeq.analysis.rows import Row
 from gradeq.dashboard.exports import EXPORTS, FILES, REPORT_POLICY
 from gradeq.dashboard.poller import POLLER, version
-from gradeq.dashboard.replies import Input, body, json, page, query
+from gradeq.dashboard.replies import Input, json, page, query
 from gradeq.dashboard.run_index import RunIndex
 from gradeq.monitor.bottleneck import bottleneck
 
@@ -38,10 +36,6 @@ class Listing(Paging):
     diagnosis: str | None = None
     disagreement: str | None = None
     flag: str | None = Field(default=None, pattern="^(needs_review|unprinted|no_code)$")
-
-
-class Retry(Input):
-    cancelled: bool = False
 
 
 async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
@@ -134,20 +128,3 @@ async def list_episodes(request: web.Request) -> web.Response:
     total, rows = _select(await poller.indexes.get(name), wanted)
     episodes = [{field: getattr(row, field) for field in _LISTED} for row in rows]
     return json({"total": total, "page": wanted.page, "per_page": wanted.per_page, "episodes": episodes})
-
-
-@routes.post("/api/runs/{run}/{action:pause|resume|cancel|retry}")
-async def steer(request: web.Request) -> web.Response:
-    poller, name, action = request.app[POLLER], request.match_info["run"], request.match_info["action"]
-    options, store, count = await body(request, Retry), poller.store, None
-    await store.run(name)
-    if action == "pause":
-        await control.pause(store, name)
-    elif action == "resume":
-        async with run_lock(store, name):
-            await control.resume(store, await store.run(name))
-    elif action == "cancel":
-        count = await control.cancel(store, name)
-    else:
-        count = await control.retry(store, name, cancelled=options.cancelled)
-    return json({"state": (await poller.run(name, exact=True))[1].state, "episodes": count})
