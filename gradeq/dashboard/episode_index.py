@@ -45,14 +45,17 @@ class EpisodeIndex:
         self._cells = np.pad(self._cells, ((0, self._room), (0, 0)))
         self._room *= 2
 
-    def select(self, wanted: Mapping[str, str], task: int | None = None) -> Ints:
+    def select(self, wanted: Mapping[str, str], task: int | None = None, after: str | None = None) -> Ints:
         """Places in `rows`, by task, variant and repeat."""
         if len(self._order) != len(self.rows):
             self._order = np.lexsort(self._cells[: len(self.rows)].T)
         chosen = np.ones(self._room, bool) if task is None else self._cells[:, 2] == task
         for tag in wanted.items():
             chosen &= self._masks.get(tag, False)
-        return self._order.compress(chosen[self._order])
+        order = self._order
+        if after in self._places:
+            order = order[np.argmax(order == self._places[after]) + 1 :]
+        return order.compress(chosen[order])
 
     def counts(self) -> dict[str, dict[str, int]]:
         """How many episodes have each value of each filter."""

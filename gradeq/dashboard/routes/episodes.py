@@ -13,15 +13,16 @@ from gradeq.analysis.rows import task_row
 from gradeq.dashboard import files, timeline, tree
 from gradeq.dashboard.access import Refusal
 from gradeq.dashboard.exports import EXPORTS, REPORT_POLICY
+from gradeq.dashboard.listing import Filter
 from gradeq.dashboard.poller import POLLER, version
-from gradeq.dashboard.replies import Input, json, page, png, query
+from gradeq.dashboard.replies import json, page, png, query
 
 routes = web.RouteTableDef()
 
 _REPORT_PAGE = re.compile(r"[\w.+~-]{1,100}\.html", re.ASCII)
 
 
-class View(Input):
+class View(Filter):
     leaf: int | None = None
 
 

@@ -3,11 +3,11 @@
 from aiohttp import web
 from pydantic import Field
 
-from common.records.episodes import Outcome, Status, episode_id
+from common.records.episodes import episode_id
 from gradeq.analysis.data import Json
-from gradeq.analysis.filters import FILTERS
 from gradeq.analysis.rows import Row
 from gradeq.dashboard.exports import EXPORTS, FILES, REPORT_POLICY
+from gradeq.dashboard.listing import Filter, matching
 from gradeq.dashboard.poller import POLLER, version
 from gradeq.dashboard.replies import Input, json, page, query
 from gradeq.dashboard.run_index import RunIndex
@@ -26,16 +26,8 @@ class Paging(Input):
     page: int = Field(default=1, ge=1, le=10**9)
 
 
-class Listing(Paging):
+class Listing(Filter, Paging):
     per_page: int = Field(default=50, ge=1, le=1000)
-    task: str | None = None
-    variant: str | None = None
-    status: Status | None = None
-    result: str | None = Field(default=None, pattern="^(correct|wrong)$")
-    outcome: Outcome | None = None
-    diagnosis: str | None = None
-    disagreement: str | None = None
-    flag: str | None = Field(default=None, pattern="^(needs_review|unprinted|no_code)$")
 
 
 async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
@@ -56,18 +48,16 @@ async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
     }
 
 
-def _select(index: RunIndex, wanted: Listing) -> tuple[int, list[Row]]:
-    task = None if wanted.task is None else index.task_places.get(wanted.task, -1)
-    places = index.episodes.select(wanted.model_dump(include=set(FILTERS), exclude_none=True), task)
-    start = (wanted.page - 1) * wanted.per_page
-    return len(places), [index.episodes.rows[place] for place in places[start : start + wanted.per_page]]
+def _page_of(rows: list[Row], wanted: Listing) -> list[Row]:
+    return rows[(wanted.page - 1) * wanted.per_page : wanted.page * wanted.per_page]
 
 
 @routes.get("/runs/{run}")
 async def run_page(request: web.Request) -> web.Response:
     wanted = query(request, Listing)
     index, context = await run_context(request)
-    total, rows = _select(index, wanted)
+    found = await matching(index, wanted)
+    total, rows = len(found), _page_of(found, wanted)
     return page(
         request, "run", **context, wanted=wanted, total=total, rows=rows, counts=index.episodes.counts()
     )
@@ -125,6 +115,7 @@ async def one_run(request: web.Request) -> web.Response:
 async def list_episodes(request: web.Request) -> web.Response:
     wanted, poller, name = query(request, Listing), request.app[POLLER], request.match_info["run"]
     await poller.run(name)
-    total, rows = _select(await poller.indexes.get(name), wanted)
+    found = await matching(await poller.indexes.get(name), wanted)
+    total, rows = len(found), _page_of(found, wanted)
     episodes = [{field: getattr(row, field) for field in _LISTED} for row in rows]
     return json({"total": total, "page": wanted.page, "per_page": wanted.per_page, "episodes": episodes})
