@@ -1,4 +1,7 @@
-"""One table of routes a topic. A new module's table goes into TABLES."""
+"""One table of routes a topic. A new module's table goes into TABLES.
+
+The first paragraph of an API route's docstring is its entry in the manual: see `make reference`.
+"""
 
 from gradeq.dashboard.routes import (
     audit,

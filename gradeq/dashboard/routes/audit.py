@@ -84,6 +84,7 @@ async def audit_page(request: web.Request) -> web.Response:
 
 @routes.post("/api/runs/{run}/audits")
 async def draw_sample(request: web.Request) -> web.Response:
+    """Draws a sample."""
     wanted, index = await body(request, Sample), await _index(request)
     drawn = await asyncio.to_thread(next_audit, index.data(), wanted.size, wanted.seed)
     await index.store.add_audits(index.name, [drawn])
@@ -93,22 +94,29 @@ async def draw_sample(request: web.Request) -> web.Response:
 
 @routes.get("/api/runs/{run}/calibration")
 async def calibration(request: web.Request) -> web.Response:
+    """Gives the graders' error rates and the corrected accuracy."""
     return json(await (await _index(request)).calibration.fresh())
 
 
 @routes.get("/api/runs/{run}/labels")
 async def labels(request: web.Request) -> web.Response:
+    """Gives every label."""
     return await asyncio.to_thread(json, {"labels": (await _index(request)).labels})
 
 
 @routes.get("/api/runs/{run}/links")
 async def list_links(request: web.Request) -> web.Response:
+    """Lists the reviewers' links."""
     index = await _index(request)
     return json({"links": list(map(_link, await invitations(index.store, index.name)))})
 
 
 @routes.post("/api/runs/{run}/links")
 async def make_link(request: web.Request) -> web.Response:
+    """Makes a link.
+
+    The same body again gives the same link.
+    """
     wanted, index = await body(request, Link), await _index(request)
     if wanted.scope == "audit" and not index.audits:
         raise InputError("This run has no audit yet. Draw one first, or choose another list.")
@@ -121,6 +129,10 @@ async def make_link(request: web.Request) -> web.Response:
 
 @routes.delete("/api/runs/{run}/links/{link}")
 async def withdraw_link(request: web.Request) -> web.Response:
+    """Withdraws a link, by its secret.
+
+    Its labels stay.
+    """
     if not await revoke(request.app[POLLER].store, request.match_info["run"], request.match_info["link"]):
         raise Refusal(404, "The run has no such link.")
     return json({})

@@ -16,6 +16,7 @@ class Retry(Input):
 
 @routes.post("/api/runs/{run}/{action:pause|resume|cancel|retry}")
 async def steer(request: web.Request) -> web.Response:
+    """Acts as that command does."""
     poller, name, action = request.app[POLLER], request.match_info["run"], request.match_info["action"]
     options, store, count = await body(request, Retry), poller.store, None
     await store.run(name)

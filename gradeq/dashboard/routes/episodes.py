@@ -74,6 +74,7 @@ async def episode_page(request: web.Request) -> web.Response:
 
 @routes.get("/api/runs/{run}/episodes/{episode}")
 async def one_episode(request: web.Request) -> web.Response:
+    """Gives an episode with its `task`."""
     where = request.match_info
     task, episode = await read_episode(request.app[POLLER].store, where["run"], where["episode"])
     return json(episode.model_dump() | {"task": task})
@@ -81,6 +82,7 @@ async def one_episode(request: web.Request) -> web.Response:
 
 @routes.get("/runs/{run}/episodes/{episode}/" + files.PLACE)
 async def kept_file(request: web.Request) -> web.Response:
+    """One of the `outputs` or `gold` files, by its place from 0."""
     store, where = request.app[POLLER].store, request.match_info
     task, episode = await read_episode(store, where["run"], where["episode"])
     return await files.download(store, where["run"], task, episode, where)

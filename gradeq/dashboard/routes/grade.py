@@ -57,6 +57,10 @@ def grade_response(given: Answered) -> Grading:
 
 @routes.post("/api/grade")
 async def grade_one(request: web.Request) -> web.Response:
+    """Grades a response without a model.
+
+    The `blind` grader decides. Where a run would ask the judge, `needs_review` is true.
+    """
     given = await body(request, Answered)
     grading = await asyncio.get_running_loop().run_in_executor(_GRADER, grade_response, given)
     return json(grading.model_dump(include=_SHOWN))

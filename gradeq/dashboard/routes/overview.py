@@ -25,17 +25,25 @@ async def overview(request: web.Request) -> web.Response:
 
 @routes.get("/api/status")
 async def status(request: web.Request) -> web.Response:
+    """Gives `runs`, `queues`, `workers`, `limits`, `notes` and `bottleneck`."""
     poller = request.app[POLLER]
     return json(poller.rates.overview_json(await poller.cluster()))
 
 
 @routes.get("/api/events", allow_head=False)
 async def events(request: web.Request) -> web.StreamResponse:
+    """Streams server-sent events: `status` each second, `episode` for each that finishes, and `trouble` while
+    Redis is down.
+
+    `status` is as /api/status, and comes on connecting too. `episode` holds `run` and a `Summary`, and comes
+    again after a regrade. Nothing is replayed.
+    """
     poller = request.app[POLLER]
     return await poller.scripts.stream(request, await poller.script_event())
 
 
 @routes.get("/live", allow_head=False)
 async def live(request: web.Request) -> web.StreamResponse:
+    """The heartbeat that tells pages when to update."""
     poller = request.app[POLLER]
     return await poller.pages.stream(request, poller.page_event())

@@ -44,6 +44,7 @@ class Said(Input):
     rtol: float | None = Field(default=None, ge=0, lt=1)
     """The tolerance that the reviewer was shown, in case the run has been regraded since."""
     steps: dict[int, Annotated[float, AfterValidator(_on_the_scale)] | None] = Field(default_factory=dict)
+    """Scores by the place of the step, such as `{"0": 1, "2": 0.5}`. Null withdraws one."""
 
 
 async def _invitation(request: web.Request) -> Invitation:
@@ -150,12 +151,20 @@ async def live(request: web.Request) -> web.StreamResponse:
 @routes.get("/api/review/{secret}")
 @public
 async def progress(request: web.Request) -> web.Response:
+    """Gives the progress and the `next` code.
+
+    Episodes go by codes, which differ from link to link. `next` is null when all are labelled.
+    """
     return json((await _review(request)).progress())
 
 
 @routes.get("/api/review/{secret}/items/{code}")
 @public
 async def one_item(request: web.Request) -> web.Response:
+    """Gives an episode to label.
+
+    `revealed` is null until the label is in, and then holds the grades and the variant.
+    """
     review = await _review(request)
     return json(await _item(request, review))
 
@@ -163,6 +172,7 @@ async def one_item(request: web.Request) -> web.Response:
 @routes.post("/api/review/{secret}/items/{code}")
 @public
 async def give_label(request: web.Request) -> web.Response:
+    """Labels it."""
     review, said = await _review(request, exact=True), await body(request, Said)
     task, episode = await _episode(request, review)
     steps = shown_steps(episode)
@@ -182,6 +192,7 @@ async def give_label(request: web.Request) -> web.Response:
 @routes.post("/api/review/{secret}/undo")
 @public
 async def undo(request: web.Request) -> web.Response:
+    """Withdraws the latest label."""
     review = await _review(request, exact=True)
     if not (last := next(reversed(review.done.values()), None)):
         raise InputError("There is no label to undo.")

@@ -36,6 +36,7 @@ class Group(Input):
 
 @routes.post("/api/reward")
 async def reward(request: web.Request) -> web.Response:
+    """Gives each trajectory a reward."""
     group = await body(request, Group)
     if _SLOTS.locked():
         raise Refusal(429, f"{_AT_ONCE} groups are under way. Send this one when one of them has returned.")

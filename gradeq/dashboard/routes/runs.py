@@ -96,6 +96,7 @@ async def download(request: web.Request) -> web.Response:
 
 @routes.get("/api/runs")
 async def list_runs(request: web.Request) -> web.Response:
+    """Lists the runs with their progress and spending."""
     poller = request.app[POLLER]
     cluster = await poller.cluster()
     return json({"runs": [poller.rates.run_json(cluster, run) for run in cluster.runs]})
@@ -103,6 +104,7 @@ async def list_runs(request: web.Request) -> web.Response:
 
 @routes.get("/api/runs/{run}")
 async def one_run(request: web.Request) -> web.Response:
+    """Adds each variant's accuracy, which lags while `current` is false."""
     poller = request.app[POLLER]
     index, context = await run_context(request)
     found = {"variants": context["variants"], "current": index.accuracy.current, "rules": index.run.rules}
@@ -113,6 +115,7 @@ async def one_run(request: web.Request) -> web.Response:
 
 @routes.get("/api/runs/{run}/episodes")
 async def list_episodes(request: web.Request) -> web.Response:
+    """Lists summaries of episodes."""
     wanted, poller, name = query(request, Listing), request.app[POLLER], request.match_info["run"]
     await poller.run(name)
     found = await matching(await poller.indexes.get(name), wanted)
