@@ -1,6 +1,12 @@
 """How counts, money and long texts are written, wherever they are shown."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
+
+_WORD = re.compile(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*)*|[\W_]+")
+"""A part of a name, with the punctuation before it. A version such as 3.1 is one word."""
 
 
 def dollars(amount: float | None) -> str:
@@ -18,3 +24,30 @@ def counted(number: int, noun: str) -> str:
 def shorten(text: str, length: int) -> str:
     text = " ".join(text[: 4 * length].split())
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def short_names(names: Iterable[str], length: int) -> dict[str, str]:
+    """Each name in `length` characters, or in more where fewer would make two of them look the same.
+
+    The words that most of the names share go first, so what tells them apart stays.
+    """
+    words = {name: _WORD.findall(name) for name in names}
+    shared = Counter(word for each in words.values() for word in set(each))
+    short, alike = {}, list(words)
+    while alike:
+        short.update({name: _without_shared(words[name], shared, length) for name in alike})
+        uses = Counter(short.values())
+        alike = [name for name, text in short.items() if uses[text] > 1 and text != name]
+        length += length // 4 + 1
+    return short
+
+
+def _without_shared(words: list[str], shared: Counter[str], length: int) -> str:
+    kept, text = list(words), "".join(words)
+    for place in sorted(range(len(words)), key=lambda place: -shared[words[place]])[:-1]:
+        if len(text) <= length:
+            break
+        kept[place] = "…"
+        text = re.sub(r"…[\W_]*", "…", "".join(kept))
+    half = length // 2
+    return text if len(text) <= length else f"{text[:half]}…{text[len(text) - (length - half - 1) :]}"

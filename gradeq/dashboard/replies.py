@@ -15,6 +15,7 @@ from common.errors import GradeqError, InputError, StoreUnavailable, explain
 from common.records.explanations import CAUSES
 from common.store.redis_store import NoSuchRun
 from common.store.storage.base import StorageUnavailable
+from common.wording import short_names
 from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal
 from gradeq.monitor.rates import duration, result
 from gradeq.report.formats import BLANK, FORMATS, html_templates
@@ -126,6 +127,7 @@ def load_templates() -> Environment:
         "gradeq.dashboard", {name: _or_blank(write) for name, write in formats.items()}
     )
     templates.filters["ticks"] = _ticks
+    templates.filters["short_names"] = short_names
     templates.globals["result"] = result
     templates.globals["causes"] = CAUSES
     templates.globals["p"] = templates.get_template("parts.html").module

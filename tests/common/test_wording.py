@@ -1,4 +1,6 @@
-from common.wording import dollars
+import random
+
+from common.wording import dollars, short_names
 from gradeq.report.formats import fill
 
 
@@ -7,3 +9,25 @@ def test_money_is_written_one_way_and_no_real_cost_looks_like_none():
     written |= {0.0999: "$0.10", 0.456: "$0.46", 1234.5: "$1,234.50"}
     assert {cost: dollars(cost) for cost in written} == written
     assert {cost: fill("{cost:usd}", {"cost": cost}) for cost in written} == written
+
+
+def test_a_shortened_name_keeps_what_tells_it_from_the_others():
+    llama = "meta-llama/Llama-3.1-{}-Instruct/{}+nudge-off"
+    names = [llama.format(*each) for each in (("70B", "fp8"), ("70B", "bf16"), ("8B", "fp8"))]
+    assert list(short_names([*names, "gpt-4o"], 20).values()) == [
+        "…70B…fp8+nudge-off",
+        "…70B…bf16+nudge-off",
+        "…8B…fp8+nudge-off",
+        "gpt-4o",
+    ]
+
+
+def test_shortened_names_never_look_the_same():
+    draw = random.Random(0)
+    for _ in range(300):
+        names = {"".join(draw.choices("aab1-/.…", k=draw.randrange(30))) for _ in range(12)}
+        names |= {f"{'x' * 20}{digit}{'x' * 20}" for digit in "12"}
+        length = draw.randrange(1, 20)
+        short = short_names(names, length)
+        assert len(set(short.values())) == len(names)
+        assert all(short[name] == name for name in names if len(name) <= length)
