@@ -1,15 +1,24 @@
 """What labels say of the graders, and the accuracy corrected for their errors."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from common.batches import split
-from common.records.labels import SOURCES, Audit, Label, Source, consensus_by_episode, current_labels
-from gradeq.analysis.data import Json, RunData, fields, numbered
-from gradeq.analysis.rows import NO_NUDGE, TITLES, Row
+from common.records.labels import (
+    SOURCES,
+    Audit,
+    Label,
+    Source,
+    consensus_by_episode,
+    current_labels,
+    name_key,
+    spellings,
+)
+from gradeq.analysis.data import LISTED, Json, RunData, fields, numbered
+from gradeq.analysis.rows import NO_NUDGE, TITLES, Row, TaskRow
 from gradeq.analysis.stats.agreement import agreement
 from gradeq.analysis.stats.intervals import Estimate, rule_of_three
 from gradeq.analysis.stats.sampling import (
@@ -22,33 +31,35 @@ from gradeq.analysis.stats.sampling import (
 
 def calibrate_run(data: RunData) -> tuple[dict[Source, Json], int]:
     """The calibrations at the present tolerance, and how many labels could not be brought to it."""
-    labels, stale = _at_present_tolerance(data)
+    task_of = {row.id: data.tasks[row.task_id] for row in data.rows} if data.labels else {}
+    labels, stale = at_present_tolerance(data.labels, task_of.get)
     return calibrate(data.scored, labels, data.audits), stale
 
 
-def _at_present_tolerance(data: RunData) -> tuple[list[Label], int]:
-    """Judge labels from before a regrade again, by the answer that was read. Count those that have none."""
-    task_of = {row.id: data.tasks[row.task_id] for row in data.rows} if data.labels else {}
-    labels, stale = [], {}
-    for label in sorted(data.labels, key=lambda label: label.time):
-        task = task_of.get(label.episode_id)
-        slot = label.episode_id, label.by, label.reviewer, label.step
-        moved = (
-            task is not None and not task.decider and label.correct is not None and label.rtol != task.rtol
-        )
-        if task and task.corrections and label.correct is not None and label.time < task.corrections[-1].time:
+def at_present_tolerance(
+    history: Sequence[Label], task_of: Callable[[str], TaskRow | None]
+) -> tuple[list[Label], int]:
+    """The labels that stand, each under the first spelling of its reviewer's name.
+
+    Those from before a regrade are judged again by the answer that was read. The number counts those that
+    have none.
+    """
+    labels, stale, names = [], 0, spellings(label.reviewer for label in history)
+    for label in current_labels(history):
+        task, correct = task_of(label.episode_id), label.correct
+        if task and task.corrections and label.time < task.corrections[-1].time:
             # It was held to another truth. With no answer to judge again, it counts as withdrawn.
             answer = label.answer if task.truth is not None and not task.decider else None
-            labels.append(label.replace(correct=task.matches(answer) if answer else None))
-            stale[slot] = not answer
+            correct = task.matches(answer) if answer else None
+            stale += not answer
         # What passed a tighter tolerance passes a looser one, and what failed a looser one fails a tighter.
-        elif task and moved and label.correct == (label.rtol > task.rtol):
-            labels.append(label.replace(correct=task.matches(label.answer)) if label.answer else label)
-            stale[slot] = not label.answer
-        else:
-            labels.append(label)
-            stale.pop(slot, None)
-    return labels, sum(stale.values())
+        elif task and not task.decider and label.rtol != task.rtol and correct == (label.rtol > task.rtol):
+            correct = task.matches(label.answer) if label.answer else correct
+            stale += not label.answer
+        name = names[name_key(label.reviewer)]
+        same = (correct, name) == (label.correct, label.reviewer)
+        labels.append(label if same else label.replace(correct=correct, reviewer=name))
+    return labels, stale
 
 
 def calibrate(rows: Iterable[Row], history: Sequence[Label], audits: Sequence[Audit]) -> dict[Source, Json]:
@@ -66,25 +77,45 @@ def _calibration(rows: list[Row], history: list[Label], by: Source, audits: Sequ
     if not reviewed:
         return {}
     labels = {episode: bool(each.label.correct) for episode, each in reviewed.items() if each.label}
-    audit = max(audits, key=lambda each: (_labelled(each, labels), each.time), default=None)
+    disputed = sorted((each for each in reviewed if reviewed[each].disputed), key=labels.__contains__)
+    tied = [episode for episode in disputed if episode not in labels]
+    audit = _best_audit(audits, labels)
     sample = expansions(audit, labels) if audit else {}
     basis, weights = _basis(rows, labels, sample)
     outside = [row for row in rows if row.id in labels and row.id not in weights]
-    snippets = (label for label in current_labels(history) if label.snippet_verdict is not None)
+    # A reviewer who labels an episode and settles it has judged its snippet once.
+    snippets = {
+        label.slot._replace(settles=False): (label.snippet_verdict, label.correct)
+        for label in sorted(current_labels(history), key=lambda label: not label.settles)
+        if label.snippet_verdict is not None
+    }
     return {
         "basis": basis,
         "labelled": len(labels),
         "used": len(weights),
-        "disputed": sum(each.disputed for each in reviewed.values()),
+        "disputed": len(disputed),
+        "tied": len(tied),
+        "disputes": [{"episode": episode, "tied": episode not in labels} for episode in disputed[:LISTED]],
+        "not_blind": sum(not reviewed[episode].blind for episode in labels),
         "audit": audit and _audit(audit, labels, len(rows)),
         "outside": {"labelled": len(outside), "agree": sum(labels[row.id] == row.correct for row in outside)},
         "graders": grader_table(rows, labels, weights),
         "variants": [
-            _variant(name, own, labels, sample) for name, own in split(rows, lambda row: row.variant).items()
+            _variant(name, own, labels, sample) | _if_settled(own, labels, tied, audits)
+            for name, own in split(rows, lambda row: row.variant).items()
         ],
-        "snippet": agreement((label.snippet_verdict, label.correct) for label in snippets)._asdict(),
+        "snippet": agreement(snippets.values())._asdict(),
         "reviewers": reviewer_agreement(history),
     }
+
+
+def _best_audit(audits: Sequence[Audit], labels: Mapping[str, bool]) -> Audit | None:
+    """The one with the most labels. An earlier audit serves until a later one has enough to count."""
+
+    def merit(audit: Audit) -> tuple[bool, int, float]:
+        return bool(expansions(audit, labels)), _labelled(audit, labels), audit.time
+
+    return max(audits, key=merit, default=None)
 
 
 def _labelled(audit: Audit, labels: Mapping[str, bool]) -> int:
@@ -102,13 +133,24 @@ def _audit(audit: Audit, labels: Mapping[str, bool], scored: int) -> Json:
 
 
 def expansions(audit: Audit, labels: Mapping[str, bool]) -> dict[str, float]:
-    """How many episodes each labelled draw stands for. Empty until every stratum has a label."""
-    drawn = Counter(draw.stratum for draw in audit.draws)
-    done = [draw for draw in audit.draws if draw.episode_id in labels]
-    read = Counter(draw.stratum for draw in done)
-    if any(size and stratum not in read for stratum, size in audit.strata.items()):
+    """How many episodes each labelled draw stands for. Empty until every stratum has a label.
+
+    A labelled draw stands in for the unlabelled ones that had the same chance in the same stratum. Draws of
+    an earlier audit may have had another chance, and must not stand in for episodes graded since.
+    """
+    alike = split(audit.draws, lambda draw: (draw.stratum, draw.probability))
+    weights: dict[str, float] = {}
+    totals: dict[str, float] = defaultdict(float)
+    for (stratum, probability), draws in alike.items():
+        totals[stratum] += len(draws) / probability
+    if any(size and stratum not in totals for stratum, size in audit.strata.items()):
         return {}
-    return {draw.episode_id: drawn[draw.stratum] / read[draw.stratum] / draw.probability for draw in done}
+    for (stratum, probability), draws in alike.items():
+        if not (read := [draw.episode_id for draw in draws if draw.episode_id in labels]):
+            return {}
+        share = len(draws) / probability / totals[stratum]
+        weights |= dict.fromkeys(read, share * audit.strata[stratum] / len(read))
+    return weights
 
 
 def _basis(
@@ -129,6 +171,24 @@ def _variant(name: str, rows: list[Row], labels: Mapping[str, bool], sample: Map
     return {"name": name, "basis": basis, "used": len(weights), **fields(corrected), "graders": graders}
 
 
+def _if_settled(
+    rows: list[Row], labels: Mapping[str, bool], tied: Sequence[str], audits: Sequence[Audit]
+) -> Json:
+    """The corrected accuracy if every tie were settled one way, or the other.
+
+    Ties are left out of the estimate, and are seldom a fair sample of what is left.
+    """
+    found: Json = {"if_ties_wrong": None, "if_ties_right": None}
+    if not {row.id for row in rows}.isdisjoint(tied):
+        for name, verdict in zip(list(found), (False, True), strict=True):
+            settled = {**labels, **dict.fromkeys(tied, verdict)}
+            audit = _best_audit(audits, settled)
+            basis, weights = _basis(rows, settled, expansions(audit, settled) if audit else {})
+            if basis != "unsampled":
+                found[name] = corrected_accuracy(rows, settled, weights).value
+    return found
+
+
 def corrected_accuracy(
     rows: Sequence[Row], labels: Mapping[str, bool], weights: Mapping[str, float]
 ) -> Estimate:
@@ -147,7 +207,7 @@ def grader_names(rows: Sequence[Row]) -> list[str]:
     seen = {
         name for verdicts in {id(row.verdicts): row.verdicts for row in rows}.values() for name in verdicts
     }
-    nudged = any(row.before_nudge for row in rows)
+    nudged = any(row.before_nudge or row.outcome == "nudge_recovered" for row in rows)
     names = [*(name for name in TITLES if name in seen), *sorted(seen.difference(TITLES))]
     return [name for name in names if nudged or not name.endswith(NO_NUDGE)]
 
@@ -155,7 +215,9 @@ def grader_names(rows: Sequence[Row]) -> list[str]:
 def grader_table(rows: Sequence[Row], labels: Mapping[str, bool], weights: Mapping[str, float]) -> Json:
     """The counts are of labels as they came. The rates are weighted."""
     used = [row for row in rows if row.id in weights]
-    judged = {name: [row for row in used if name in row.verdicts] for name in grader_names(rows)}
+    # Of the episodes with no label, the dashboard knows the outcome and no more.
+    names = grader_names([*used, *(row for row in rows if row.outcome == "nudge_recovered")])
+    judged = {name: [row for row in used if name in row.verdicts] for name in names}
     return {name: _grader(name, own, labels, weights) for name, own in judged.items() if own}
 
 

@@ -2,13 +2,15 @@
 
 import heapq
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from hashlib import blake2b
 
 from common.batches import split
 from common.errors import InputError
 from common.records.base import digest
-from common.records.labels import Audit, Draw
+from common.records.labels import Audit, Draw, current_labels
+from common.wording import counted
 from gradeq.analysis.data import RunData
 from gradeq.analysis.rows import Row
 from gradeq.analysis.stats.sampling import FEWEST_DRAWS, allocate
@@ -22,7 +24,7 @@ _STRATIFICATIONS: tuple[Callable[[Row], str], ...] = (
     lambda row: "pass" if row.correct else "fail",
     lambda row: "all",
 )
-"""From fine to coarse. An audit takes the finest that its size can fill."""
+"""From fine to coarse."""
 
 
 def latest_audit(audits: Iterable[Audit]) -> Audit | None:
@@ -34,30 +36,79 @@ def next_audit(data: RunData, size: int, seed: int | None) -> Audit:
     latest = latest_audit(data.audits)
     if seed is None:
         seed = latest.seed if latest else data.run.settings.seed
-    drawn = draw_audit(data.rows, size, seed, time.time())
+    now = max(time.time(), latest.time + 0.001 if latest else 0)
+    drawn = draw_audit(data.rows, size, seed, now, data.audits)
     return latest if latest and latest.id == drawn.id else drawn
 
 
-def draw_audit(rows: Iterable[Row], size: int, seed: int, now: float) -> Audit:
-    """With the same seed and strata a larger audit contains a smaller one, so no label is wasted."""
-    scored = [row for row in rows if row.correct is not None]
+def replacement_warning(data: RunData, drawn: Audit) -> str | None:
+    """What reviewers would lose from their list, unless the new sample contains the latest."""
+    latest = latest_audit(data.audits)
+    if not latest or not (dropped := latest.episodes - drawn.episodes):
+        return None
+    labelled = dropped.intersection(label.episode_id for label in current_labels(data.labels))
+    return (
+        f"This sample takes {len(dropped):,} of the {counted(len(latest.draws), 'episode')} off the "
+        f"reviewers' list, {len(labelled):,} of them labelled. The labels are kept."
+    )
+
+
+def drawn_in_words(audit: Audit) -> str:
+    drew = f"Drew {len(audit.draws):,} of {counted(sum(audit.strata.values()), 'scored episode')}"
+    more = f", which is {audit.carried:,} more than asked for, to keep all of the earlier sample"
+    return f"{drew}{more if audit.carried else ''}."
+
+
+def draw_audit(rows: Iterable[Row], size: int, seed: int, now: float, earlier: Iterable[Audit] = ()) -> Audit:
+    """It contains every earlier audit with this seed that is no larger, so no label is wasted.
+
+    Each episode keeps one random number for good, and a stratum gives up its lowest. So in the same strata
+    more draws only add to the sample. Where grades have come or changed since, earlier draws may be missed,
+    and are added. An episode is then in the sample if its number is under either cut, so its chance is the
+    greater of the two.
+    """
+    scored = {row.id: row for row in rows if row.correct is not None}
     if not scored:
         raise InputError("No episode has been graded against a truth, so there is nothing to audit.")
-    for stratum in _STRATIFICATIONS:
-        strata = split(scored, stratum)
-        if sum(min(len(members), FEWEST_DRAWS) for members in strata.values()) <= size:
-            break
+    earlier = [audit for audit in earlier if audit.seed == seed]
+    stratum = _stratification(list(scored.values()), size, earlier)
+    strata = split(scored.values(), stratum)
     sizes = {name: len(members) for name, members in sorted(strata.items())}
     weights = {name: _UNCERTAIN_WEIGHT if all(row.uncertain for row in strata[name]) else 1 for name in sizes}
-    draws = [
-        Draw(episode_id=row.id, stratum=name, probability=count / sizes[name])
-        for name, count in allocate(sizes, weights, size).items()
+    counts = allocate(sizes, weights, size)
+    chances = {
+        row.id: 0.0
+        for name, count in counts.items()
         for row in heapq.nsmallest(count, strata[name], key=lambda row: _lot(seed, "draw", row.id))
-    ]
+    }
+    for draw in (draw for audit in earlier if audit.size <= size for draw in audit.draws):
+        if draw.episode_id in scored:
+            chances[draw.episode_id] = max(chances.get(draw.episode_id, 0), draw.probability)
+    draws = []
     # In stratum order, a reviewer could tell the grades from the place in the list.
-    draws.sort(key=lambda draw: _lot(seed, "order", draw.episode_id))
-    name = digest(seed, sizes, [draw.episode_id for draw in draws])[:12]
-    return Audit(id=name, seed=seed, time=now, strata=sizes, draws=tuple(draws))
+    for episode in sorted(chances, key=lambda episode: _lot(seed, "order", episode)):
+        name = stratum(scored[episode])
+        chance = max(chances[episode], counts[name] / sizes[name])
+        draws.append(Draw(episode_id=episode, stratum=name, probability=chance))
+    return Audit(
+        id=digest(seed, sizes, [draw.episode_id for draw in draws])[:12],
+        seed=seed,
+        time=now,
+        strata=sizes,
+        draws=tuple(draws),
+        carried=len(draws) - sum(counts.values()),
+    )
+
+
+def _stratification(rows: Sequence[Row], size: int, earlier: Sequence[Audit]) -> Callable[[Row], str]:
+    """The finest that the size can fill, but none finer than that of the largest earlier audit."""
+    largest = max(earlier, key=lambda audit: (audit.size, audit.time), default=None)
+    sizes = [Counter(map(stratum, rows)) for stratum in _STRATIFICATIONS]
+    used = [level for level, each in enumerate(sizes) if largest and largest.strata.keys() <= each.keys()]
+    for level in range(max(used, default=0), len(sizes)):
+        if sum(min(members, FEWEST_DRAWS) for members in sizes[level].values()) <= size:
+            return _STRATIFICATIONS[level]
+    return _STRATIFICATIONS[-1]
 
 
 def _lot(seed: int, purpose: str, episode_id: str) -> bytes:

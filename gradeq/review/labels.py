@@ -3,8 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from common.batches import split
-from common.records.labels import Label, current_labels
+from common.records.labels import Label, Source, consensus_by_episode, current_labels
 
 
 def next_time(history: Iterable[Label]) -> float:
@@ -12,11 +11,10 @@ def next_time(history: Iterable[Label]) -> float:
     return max([time.time(), *(label.time + 0.001 for label in history)])
 
 
-def disputes(history: Iterable[Label], by: str) -> dict[str, list[Label]]:
+def disputes(history: Iterable[Label], by: Source) -> dict[str, list[Label]]:
     """What reviewers said where they differ, whether or not it has been settled since."""
-    unsettled = current_labels(label for label in history if label.by == by and not label.settles)
-    said = split(unsettled, lambda label: label.episode_id)
-    return {episode: labels for episode, labels in said.items() if len({it.correct for it in labels}) > 1}
+    agreed = consensus_by_episode(history, by)
+    return {episode: each.said for episode, each in agreed.items() if each.differ}
 
 
 def changes(labels: Iterable[Label], history: Iterable[Label]) -> list[Label]:

@@ -1,10 +1,11 @@
 from collections import Counter
+from statistics import fmean
 
 import pytest
 
 from common.errors import InputError
 from common.records.labels import consensus_by_episode, current_labels
-from gradeq.analysis.calibration import calibrate, reviewer_agreement
+from gradeq.analysis.calibration import calibrate, corrected_accuracy, expansions, reviewer_agreement
 from gradeq.analysis.rows import Row
 from gradeq.report.files import write_report
 from gradeq.review.audit import draw_audit
@@ -87,6 +88,70 @@ def test_a_larger_audit_contains_a_smaller_and_mixes_the_strata():
     small, large = (draw_audit(rows(), size, 7, 0).draws for size in (20, 60))
     assert {draw.episode_id for draw in small} < {draw.episode_id for draw in large}
     assert len({draw.stratum for draw in large[:10]}) > 1
+
+
+def test_each_larger_audit_contains_the_last_even_where_it_could_fill_finer_strata():
+    population = rows(variants="abc")
+    for seed in range(8):
+        audits = [draw_audit(population, 1 + seed, seed, 0)]
+        for size in (10, 12, 24, 25, 90):
+            audits.append(draw_audit(population, size, seed, size, audits))
+            assert audits[-2].episodes < audits[-1].episodes
+            assert len(audits[-1].draws) == size
+
+
+def test_an_audit_that_grows_with_the_run_keeps_its_draws_and_its_estimate_stays_fair():
+    """The later episodes are misgraded far more often, and a regrade has moved some of the earlier."""
+    before = rows(60)
+    after = [row._replace(correct=True) if n % 8 == 0 else row for n, row in enumerate(rows(180))]
+    truth = {row.id: row.correct and (n < 60 or n % 3 == 0) for n, row in enumerate(after)}
+    estimates = []
+    for seed in range(300):
+        small = draw_audit(before, 30, seed, 0)
+        large = draw_audit(after, 40, seed, 1, [small])
+        assert small.episodes < large.episodes
+        assert large.size == 40
+        assert not expansions(large, dict.fromkeys(small.episodes, True)), "they say nothing of the later"
+        estimates.append(corrected_accuracy(after, truth, expansions(large, truth)))
+    true = fmean(truth.values())
+    assert fmean(each.value for each in estimates) == pytest.approx(true, abs=0.012)
+    assert fmean(each.low <= true <= each.high for each in estimates) > 0.93
+
+
+def test_ties_are_named_with_what_settling_them_could_do(build):
+    population = rows(14)
+    history = [build.label(row.id, row.correct, blind=row.id != "a13") for row in population]
+    history += [build.label(row.id, not row.correct, reviewer="r2") for row in population[:4]]
+    history += [build.label("a0", False, reviewer="r3")]
+    found = calibrate(population, history, [draw_audit(population, 14, 0, 0)])["person"]
+    assert (found["disputed"], found["tied"], found["not_blind"]) == (4, 3, 1)
+    assert [tuple(each.values()) for each in found["disputes"]] == [
+        *((name, True) for name in ("a1", "a2", "a3")),
+        ("a0", False),
+    ]
+    [variant] = found["variants"]
+    assert (variant["if_ties_wrong"], variant["if_ties_right"]) == pytest.approx((7 / 14, 10 / 14))
+
+
+@pytest.mark.parametrize(("version", "stands"), [(1, [True]), (2, [False, True])])
+def test_a_label_leaves_a_settlement_standing_unless_it_was_stored_when_it_ended_one(build, version, stands):
+    history = [
+        build.label("x", True),
+        build.label("x", False, settles=True, time=1),
+        build.label("x", True, time=2, version=version),
+    ]
+    assert [label.correct for label in current_labels(history)] == stands
+
+
+def test_spellings_of_a_name_are_one_reviewer(build):
+    labels = [
+        build.label("0:a:0", False, reviewer="Zoë Kim"),
+        build.label("0:a:0", True, reviewer="zoe\u0308  KIM", time=1),
+        build.label("0:a:0", True, reviewer="bo"),
+    ]
+    found = write_report(build.folder(build.episodes("1"), labels=labels))["calibration"]["person"]
+    assert found["disputed"] == 0
+    assert [(each["first"], each["second"]) for each in found["reviewers"]] == [("Zoë Kim", "bo")]
 
 
 def test_nothing_graded_means_nothing_to_audit():
