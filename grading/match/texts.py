@@ -18,6 +18,7 @@ _SYNONYMS |= {"true": "yes", "y": "yes", "false": "no", "n": "no", "n a": "not a
 _SUBJECT = re.compile(
     r"\b[Ww]h(?:ich|at)(?: of the| is the| \w+ of)? ((?:(?!of |is |was |ha[sd] )[a-z]+\b ?){1,2})"
 )
+_PART_OF_NAME = re.compile(r"(?<=\w )(?:City|Town)\b")
 _COMMA = r",(?!\d{3}\b(?!,\d{1,2}\b))"
 _JOINS = r"\s(?:and|[&/+|]|as well as|then|followed by|->|→)\s"
 _BULLET = re.compile(r"^(?:and|both|then|the|[-*•]|\(?\d{1,3}[.)]|\d(?:st|nd|rd|th)[:.]?) +")
@@ -29,6 +30,8 @@ def same_words(answer: str, truth: str, question: str) -> bool:
     if read_date(answer) and read_date(truth):
         certain = len(read_date(answer)) == len(read_date(truth)) == 1
         return fold(answer) == fold(truth) or (certain and may_be_same_date(answer, truth))
+    if _cuts_name_short(answer, truth):
+        return False
     given, wanted = gist(answer, question), gist(truth, question)
     same = re.sub("ies$", "y", given) == re.sub("ies$", "y", wanted) != ""
     # A name such as Williams is no plural, but a name may be followed by one: "Gentoo penguins".
@@ -38,9 +41,15 @@ def same_words(answer: str, truth: str, question: str) -> bool:
 
 
 def may_be_same(answer: str, truth: str) -> bool:
-    """Whether a reader should look: a date may be read two ways, or one text may hold the other and more."""
+    """Whether a reader should look: a date may be read two ways, or one text holds the other and more."""
     given, wanted = ({*fold(text).split()} for text in (answer, truth))
-    return may_be_same_date(answer, truth) or given > wanted
+    cut_short = given < wanted and _cuts_name_short(answer, truth)
+    return may_be_same_date(answer, truth) or given > wanted or cut_short
+
+
+def _cuts_name_short(answer: str, truth: str) -> bool:
+    """Asked for a region, "North" is North Region. But Kansas is not Kansas City, whatever was asked."""
+    return any(noun.lower() not in fold(answer).split() for noun in _PART_OF_NAME.findall(truth))
 
 
 @lru_cache(maxsize=4096)

@@ -72,6 +72,16 @@ YES_NO = [
 ]
 WORDS = [
     *kind(
+        "Which city has the most ferries?",
+        "Kansas City",
+        right=["Answer: kansas city", "Kansas City has the most ferries."],
+        wrong=["Answer: Kansas", "Kansas has the most ferries."],
+        unsure=["Kansas"],
+    ),
+    *kind("Which towns have a pier?", "Cape Town, Durban", wrong=["Answer: Cape, Durban"], type="list"),
+    *kind("Which city has the most piers?", "New York", right=["Answer: New York City"]),
+    *kind("Which region has the most piers?", "North Region", right=["Answer: North"]),
+    *kind(
         "Which harbour has the highest mean catch?",
         "São Vicente",
         right=[
