@@ -20,16 +20,21 @@ def main(given: dict[str, Any], score_figure: Any) -> dict[str, Any]:
         score_figure=lambda pred_fig, gold_fig: tuple(score_figure(pred_fig, gold_fig)),
     )
     sys.path.insert(0, str(Path.cwd()))
+    # The sandbox has no network, and each library reports a failed download in a way of its own.
+    hosts: list[object] = []
+    sys.addaudithook(lambda event, args: hosts.append(args[0]) if event == "socket.getaddrinfo" else None)
     evaluate = None
     try:
         evaluate = importlib.import_module(given["module"]).eval
         success, log = evaluate()
         return {"success": bool(success == 1), "log": text(log)}
     except BaseException as error:
-        if evaluate and is_due_to_outputs(error):
+        if evaluate and not hosts and is_due_to_outputs(error):
             return {"success": False, "log": text(f"The evaluation program raised {error!r}.")}
         trace = "".join(traceback.format_tb(error.__traceback__)[1:][-6:])
         summary = f"{type(error).__name__}: {error}"
+        if hosts:
+            summary = f"It tried to reach {hosts[-1]}, and the sandbox has no network. {summary}"
         return {"error": text(summary), "traceback": text(trace + summary)}
 
 

@@ -12,7 +12,9 @@ from typing import Any
 def main(given: dict[str, Any]) -> dict[str, Any]:
     """With a kind of `chart`, it also returns the values on the current axes, after one run and after two."""
     if not (chart := given.get("chart")):
-        return {"error": run(given["code"])}
+        hosts: list[object] = []
+        sys.addaudithook(lambda event, args: hosts.append(args[0]) if event == "socket.getaddrinfo" else None)
+        return {"error": run(given["code"]), "wanted_network": bool(hosts)}
     from matplotlib import pyplot
 
     # A session's `show` closes the figures.

@@ -57,6 +57,9 @@ async def _outputs(work: Work, data: dict[str, Path]) -> tuple[dict[str, Path], 
     if str(error).startswith("ModuleNotFoundError"):
         # The benchmark installs what a program imports.
         raise NoGrade(f"The agent's program raised {error}. Give --python an environment that has it.")
+    if error and isinstance(ran.result, dict) and ran.result.get("wanted_network"):
+        # The benchmark lets a program download what it needs.
+        raise NoGrade(f"The agent's program needs the network, and the sandbox has none. It raised {error}")
     if ran.left_out and not error:
         # Unlike an agent here, whoever wrote the program was not told of the limits.
         raise NoGrade(f"The program's output {ran.left_out[0]}")

@@ -111,13 +111,24 @@ def test_a_missing_library_is_refused_before_anything_is_paid(pools, model, tabl
     assert not model.requests
 
 
-def test_a_folder_of_programs_is_run_and_graded(pools, table):
+def test_a_folder_of_programs_is_run_and_graded(pools, model, table):
+    # As nltk does, it swallows the failed download and raises another error later.
+    download = f"""import contextlib, urllib.request
+def fetch():
+    with contextlib.suppress(OSError):
+        urllib.request.urlopen({model.url!r})
+    raise LookupError("There is no corpus.")
+"""
+    (table.parent / "benchmark/eval_programs/heavy_eval.py").write_text(download + "eval = fetch")
     (programs := table.with_name("pred_programs")).mkdir()
     sources = {"right": TASKS["right"][2], "misshapen": TASKS["right"][2] + "\nraise SystemExit(1)"}
+    sources |= {"heavy": TASKS["heavy"][2], "unsaved": download + "fetch()"}
     for id, source in sources.items():
         (programs / f"pred_{id}.py").write_text(source)
-    pools("grade", programs, "--tasks", table, "--name", "programs")
-    assert results(pools, "programs") == {"right": (True, True), "misshapen": (False, False)}
+    pools("grade", programs, "--tasks", table, "--name", "programs", expect=1)
+    ungraded = dict.fromkeys(("heavy", "unsaved"), (None, None))
+    assert results(pools, "programs") == {"right": (True, True), "misshapen": (False, False)} | ungraded
+    assert all("network" in each.error for each in pools.stored("programs") if each.task_id in ungraded)
 
 
 def test_dsgyms_form_finds_the_same_files(pools, model, table):
