@@ -59,7 +59,7 @@ def with_graders(run: Run, given: RunSettings) -> Run:
 
 
 def grader_names(run: Run) -> list[str]:
-    """For a default name. With their content in it, mending a grader would pay for all the episodes again."""
+    """For a default name. With their content in it, fixing a grader would pay for all the episodes again."""
     return [file.name for file in run.grader_files]
 
 

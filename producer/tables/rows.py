@@ -60,6 +60,11 @@ class Row:
     def heading(self, column: str) -> str:
         return dict(self.headings).get(column, column)
 
+    @property
+    def truth_column(self) -> str:
+        """In a file of responses, `answer` could be the agent's."""
+        return "truth" if "truth" in self.cells else "answer"
+
     def is_filled(self, column: str) -> bool:
         value = self.cells.get(column)
         return any(map(as_text, value if isinstance(value, list) else [value]))

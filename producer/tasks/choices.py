@@ -67,7 +67,7 @@ def _cell(row: Row) -> object:
 
 def _with_label_read(row: Row) -> Row:
     """Options whose labels are digits get letters instead, and so must the truth."""
-    cell, column = "choices" in row.cells and _cell(row), "truth" if "truth" in row.cells else "answer"
+    cell, column = "choices" in row.cells and _cell(row), row.truth_column
     labels = cell.get("label") if isinstance(cell, dict) else None
     if isinstance(labels, list) and (truth := as_text(row.cells.get(column))).isdigit():
         letters = dict(zip(map(as_text, labels), ascii_uppercase, strict=False))
@@ -104,7 +104,7 @@ def _split_at_letters(text: str) -> tuple[str, ...]:
 
 def _position(row: Row) -> tuple[str, int, tuple[str, ...]] | None:
     """The truth's column, the truth and the options, if the truth is a small whole number beside options."""
-    column = "truth" if "truth" in row.cells else "answer"
+    column = row.truth_column
     if ("choices" in row.cells or option_columns(row)) and (
         whole := re.fullmatch(r"(\d\d?)(?:\.0)?", as_text(row.cells.get(column)))
     ):

@@ -125,11 +125,6 @@ def is_prose(task: Task) -> bool:
     return any(len(item.split()) > _PROSE_WORDS for item in re.split("[,;]", task.truth or ""))
 
 
-def truth_column(row: Row) -> str:
-    """In a file of responses, `answer` could be the agent's."""
-    return "truth" if "truth" in row.cells else "answer"
-
-
 def from_metadata(row: Row, **keys: str) -> Row:
     """Move each key of a nested `metadata` object into the column given for it, unless the row has that."""
     nested = structured(row.cells.get("metadata"))
@@ -164,7 +159,7 @@ def _type_and_truth(
     row: Row, kind: TaskType | None, checks: TruthChecks
 ) -> tuple[TaskType | None, str | None]:
     """The type stays None where neither the file nor the truth's form gives one."""
-    column = truth_column(row)
+    column = row.truth_column
     parts = row.cells.get("parts") or row.cells.get(column)
     if (
         kind in (None, "parts")

@@ -8,7 +8,7 @@ from common.records.tasks import TaskType
 from producer.tables.rows import Row
 from producer.tasks.data_files import DataFiles, base_name
 from producer.tasks.formats.base import Columns, Format, Source
-from producer.tasks.rows import truth_column, with_instruction
+from producer.tasks.rows import with_instruction
 
 
 class DABStep(Format):
@@ -28,7 +28,7 @@ def _type(row: Row) -> TaskType:
     if re.search(r"\blist\b", row.text("guidelines"), re.IGNORECASE):
         return "list"
     asks_number = re.search(r"\bbe (just |only )?an? (number|integer)\b", row.text("guidelines"))
-    return "numerical" if asks_number or row.is_filled(truth_column(row)) else "text"
+    return "numerical" if asks_number or row.is_filled(row.truth_column) else "text"
 
 
 @lru_cache(maxsize=1)

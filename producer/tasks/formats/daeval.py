@@ -10,7 +10,7 @@ from producer.tables.cells import as_text, structured
 from producer.tables.rows import Row
 from producer.tables.table import Table
 from producer.tasks.formats.base import Columns, Format, Source
-from producer.tasks.rows import truth_column, with_instruction
+from producer.tasks.rows import with_instruction
 
 
 class DAEval(Format):
@@ -42,7 +42,7 @@ class DAEval(Format):
             yield replace(answered, warnings=row.warnings + label_table.warnings)
 
     def standardise(self, row: Row, source: Source) -> Row:
-        pairs = structured(row.cells.get(truth_column(row)))
+        pairs = structured(row.cells.get(row.truth_column))
         if (
             pairs
             and isinstance(pairs, list)

@@ -10,7 +10,6 @@ from producer.problems import listed, quoted
 from producer.tables.cells import as_text, structured
 from producer.tables.rows import Row
 from producer.tasks.formats.base import Format, Source, other_cells, without_others
-from producer.tasks.rows import truth_column
 
 _LAST_LINE = "The table is in `table.csv`. End your reply with a line that reads `Final Answer: ` and then"
 _SHORT = "only the answer: numbers or names, with commas between several."
@@ -41,7 +40,7 @@ class TableBench(Format):
         if not is_tablebench(row) or "table" not in (own := other_cells(row, _OWN)):
             return row
         qtype, qsubtype, chart = (as_text(own.get(name)) for name in _OWN[:3])
-        metric, truth = metric_for(qtype, qsubtype), row.text(truth_column(row))
+        metric, truth = metric_for(qtype, qsubtype), row.text(row.truth_column)
         if metric == "rouge" and not truth:
             raise row.error("the answer is empty. Fill it in, or delete the row.")
         if metric == "chart" and chart not in CHARTS:

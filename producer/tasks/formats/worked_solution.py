@@ -4,7 +4,6 @@ import re
 
 from producer.tables.rows import Row
 from producer.tasks.formats.base import Format, Source
-from producer.tasks.rows import truth_column
 
 _MARKED = re.compile(
     r"(?<=\s)#### *(\S[^\n]{0,200})\Z|(?<=\n)(?:A|(?:[Ff]inal a|A)nswer): *([-$]?\d[^\n]{0,30})\Z"
@@ -14,7 +13,7 @@ _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})++)\}")
 
 class WorkedSolution(Format):
     def standardise(self, row: Row, source: Source) -> Row:
-        working = row.cells.get(column := truth_column(row))
+        working = row.cells.get(column := row.truth_column)
         if not isinstance(working, str) or row.word("type") in ("text", "string") or row.is_filled("rubric"):
             return row
         if marked := _MARKED.search(working.strip()):
