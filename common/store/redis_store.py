@@ -1,9 +1,12 @@
 """Runs, tasks, episodes and labels in Redis."""
 
+import asyncio
 import uuid
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from common.batches import batches
 from common.errors import GradeqError, InputError
@@ -20,6 +23,9 @@ from common.store.packing import put_together, unpack, unpack_explanation, usage
 from common.store.storage.data_files import StoredFiles
 from common.store.storage.locations import NO_STORAGE, Locations, StorageSettings
 from common.store.storage.results import Results
+
+_GRADED = (b"graded", b"ungraded")
+_SUMMARIES = TypeAdapter(list[Summary], config={"defer_build": True})
 
 
 class NoSuchRun(InputError):
@@ -147,11 +153,25 @@ class Store:
 
     async def statuses(self, name: str) -> dict[str, Status]:
         found: dict[str, Status] = {}
-        cursor = None
-        while cursor != 0:
-            cursor, page = await self._call("HSCAN", run_key(name, "statuses"), cursor or 0, "COUNT", 5000)
+        async for page in self._scan(name, "statuses"):
             found |= {episode.decode(): status.decode() for episode, status in page.items()}
         return found
+
+    async def _scan(self, name: str, part: str) -> AsyncIterator[dict[bytes, Any]]:
+        """Redis finds the next page while the caller works on this one. A field can come twice."""
+
+        def ask(cursor: int) -> asyncio.Task[Any]:
+            return asyncio.create_task(self._call("HSCAN", run_key(name, part), cursor, "COUNT", 5000))
+
+        cursor, page = await ask(0)
+        while cursor:
+            following = ask(cursor)
+            try:
+                yield page
+                cursor, page = await following
+            finally:
+                following.cancel()
+        yield page
 
     async def episode_ids(self, name: str) -> list[str]:
         """By variant, repeat and the task's place in its file."""
@@ -178,7 +198,7 @@ class Store:
             parts = zip(batch, rows, loaded[::3], loaded[1::3], loaded[2::3], strict=True)
             for episode, row, stored, verdicts, explanation in parts:
                 status, _, error, _, verifier_error, _, explainer_error, journal = row
-                if status in (b"graded", b"ungraded"):
+                if status in _GRADED:
                     _present(stored, name, "transcripts")
                 if status:
                     base = unpack(stored) if stored else await blanks.episode(episode)
@@ -211,15 +231,37 @@ class Store:
             statuses = await self._call("HMGET", run_key(name, "statuses"), *batch)
             stored = await self._call("HMGET", run_key(name, "summaries"), *batch)
             for episode, status, summary in zip(batch, statuses, stored, strict=True):
-                if status in (b"graded", b"ungraded"):
-                    # A regrade may have taken the summary away since the status was read.
-                    yield (
-                        Summary.model_validate_json(_present(summary, name, "summaries"))
-                        if summary
-                        else await blanks.summary(episode, "grading")
-                    )
+                if summary and status in _GRADED:
+                    yield Summary.model_validate_json(summary)
                 elif status:
-                    yield await blanks.summary(episode, status.decode())
+                    yield await blanks.summary(episode, status)
+
+    async def unordered_summaries(self, name: str) -> AsyncIterator[list[Summary]]:
+        """All of them, a few hundred at a time, and several times as quickly as by their ids.
+
+        An episode can come twice, and then the later summary holds.
+        """
+        counts = await self._call("HGETALL", run_key(name, "counts"))
+        seen: set[bytes] = set()
+        async for page in self._scan(name, "summaries"):
+            seen.update(page)
+            for batch in batches(page.values(), 500):
+                yield _SUMMARIES.validate_json(b"[%b]" % b",".join(batch))
+                await asyncio.sleep(0)
+        if (
+            sum(int(counts.get(status, 0)) for status in _GRADED)
+            == sum(map(int, counts.values()))
+            == len(seen)
+        ):
+            return
+        blanks = _Blanks(self, await self.run(name))
+        async for page in self._scan(name, "statuses"):
+            rest = (
+                (each, status) for each, status in page.items() if status not in _GRADED or each not in seen
+            )
+            for part in batches(rest, 500):
+                yield [await blanks.summary(each.decode(), status) for each, status in part]
+                await asyncio.sleep(0)
 
     async def changes(self, name: str, since: int) -> tuple[list[str], int]:
         """The episodes whose status changed after a cursor, and the next cursor."""
@@ -288,9 +330,10 @@ class _Blanks:
         name = self._variants.get(variant, variant)
         return {"id": episode, "task_id": task_id, "variant": name, "repeat": repeat}, fingerprint
 
-    async def summary(self, episode: str, status: Status) -> Summary:
+    async def summary(self, episode: str, status: bytes) -> Summary:
         cell, _ = await self._cell(episode)
-        return Summary(**cell, status=status)
+        # A regrade may have taken a graded episode's summary away since its status was read.
+        return Summary.model_validate(cell | {"status": "grading" if status in _GRADED else status.decode()})
 
     async def episode(self, episode: str) -> Episode:
         cell, fingerprint = await self._cell(episode)

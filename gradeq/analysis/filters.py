@@ -1,12 +1,16 @@
 """The filters by which the dashboard and `search` pick episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from operator import attrgetter
 
 from gradeq.analysis.rows import Row
 from gradeq.monitor.rates import result
 
 FILTERS = ("variant", "status", "result", "outcome", "diagnosis", "disagreement", "flag")
 FLAGS = ("needs_review", "unprinted", "no_code")
+_TAGGED: Callable[[Row], Hashable] = attrgetter(
+    "variant", "status", "correct", "outcome", "diagnosis", *FLAGS
+)
 
 
 def tags(row: Row) -> Iterator[tuple[str, str]]:
@@ -20,3 +24,9 @@ def tags(row: Row) -> Iterator[tuple[str, str]]:
     if dissenters := [grader for grader, passed in row.verdicts.items() if passed != row.correct]:
         yield from (("disagreement", name) for name in ("any", *dissenters))
     yield from (("flag", flag) for flag in FLAGS if getattr(row, flag))
+
+
+def tag_key(row: Row) -> Hashable:
+    """Rows with equal keys have equal tags, and a key is much quicker to make."""
+    # Equal verdicts are one mapping, which is kept for ever.
+    return _TAGGED(row), id(row.verdicts)

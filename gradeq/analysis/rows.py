@@ -132,22 +132,24 @@ class Row(NamedTuple):
     needs_review: bool = False
     unprinted: bool = False
     no_code: bool = False
+    time: float = 0
+    tokens: int = 0
+    cost: float | None = None
+    score: float | None = None
+    by_grader: bool = False
+    """Its task has a `decider`."""
+
+    # Only a whole episode gives the rest.
     consistent: bool | None = None
     confidence: float | None = None
     before_nudge: str | None = None
     """`right`, `wrong` or `no_answer`. None if there was no nudge."""
     anchors: tuple[float, ...] = ()
-    time: float = 0
-    tokens: int = 0
-    cost: float | None = None
     error: str | None = None
     verified: Verdicts | None = None
     first_call: Call | None = None
     """With the seconds that its step was charged."""
     peak_in_flight: int = 0
-    score: float | None = None
-    by_grader: bool = False
-    """Its task has a `decider`."""
     official: Official | None = None
     criteria: tuple[tuple[str, float], ...] = ()
     exception: str | None = None
@@ -173,14 +175,13 @@ def episode_row(episode: Episode, task: TaskRow, protocol: Protocol) -> Row:
     keyword, rubric = episode.grades.get("keyword"), episode.grades.get("rubric")
     # Adding up the records would cost more than all the rest of a row.
     costs = [usage.cost for usage in episode.usage.values() if usage.cost is not None]
-    return _row(episode, task, matches)._replace(
-        verdicts=_verdicts(matches, before or matches, _correct(episode), protocol),
+    tokens = sum(usage.total for usage in episode.usage.values())
+    row = _row(episode, task, matches, before or matches, protocol, tokens, sum(costs) if costs else None)
+    return row._replace(
         consistent=episode.consistency.agree if episode.consistency else None,
         confidence=keyword.confidence if keyword else None,
         before_nudge=_before_nudge(episode.pre_nudge_grades, protocol),
         anchors=tuple(step.anchor_score for step in episode.path()),
-        tokens=sum(usage.total for usage in episode.usage.values()),
-        cost=sum(costs) if costs else None,
         error=episode.error,
         verified=verdicts_of(episode),
         first_call=_first_call(episode),
@@ -214,37 +215,45 @@ def _first_call(episode: Episode) -> Call | None:
 def summary_row(summary: Summary, task: TaskRow, protocol: Protocol) -> Row:
     """Enough to compare, audit and calibrate, though with no no-nudge verdicts."""
     matches = tuple(summary.matches.items())
-    verdicts = _verdicts(matches, (), _correct(summary), _protocol(task, protocol))
-    return _row(summary, task, matches)._replace(verdicts=verdicts, tokens=summary.tokens, cost=summary.cost)
+    return _row(summary, task, matches, (), _protocol(task, protocol), summary.tokens, summary.cost)
 
 
-def _row(episode: Episode | Summary, task: TaskRow, matches: Matches) -> Row:
-    # The last-number baseline errs too often for its dissent to be a hint.
-    dissent = any(bool(match) != episode.correct for name, match in matches if name != "last_number")
+def _row(
+    episode: Episode | Summary,
+    task: TaskRow,
+    matches: Matches,
+    before: Matches,
+    protocol: Protocol,
+    tokens: int,
+    cost: float | None,
+) -> Row:
+    graded = episode.status == "graded"
+    correct = episode.correct if graded else None
+    verdicts, dissent = _opinions(matches, before, correct, protocol)
+    # Naming the fields would add a fifth to the time for which a large run is read.
     return Row(
-        id=episode.id,
-        task_id=task.id,
-        group=task.group,
-        variant=sys.intern(episode.variant),
-        correct=_correct(episode),
-        uncertain=dissent or episode.needs_review or bool(episode.diagnosis),
-        repeat=episode.repeat,
-        status=episode.status,
-        outcome=episode.outcome,
-        stop_reason=episode.stop_reason,
-        answer=episode.answer,
-        diagnosis=episode.diagnosis,
-        needs_review=episode.needs_review,
-        unprinted=episode.unprinted,
-        no_code=episode.no_code,
-        time=episode.time,
-        score=episode.score if episode.status == "graded" else None,
-        by_grader=task.decider is not None,
+        episode.id,
+        task.id,
+        task.group,
+        sys.intern(episode.variant),
+        correct,
+        dissent or episode.needs_review or bool(episode.diagnosis),
+        verdicts,
+        episode.repeat,
+        episode.status,
+        episode.outcome,
+        episode.stop_reason,
+        episode.answer,
+        episode.diagnosis,
+        episode.needs_review,
+        episode.unprinted,
+        episode.no_code,
+        episode.time,
+        tokens,
+        cost,
+        episode.score if graded else None,
+        task.decider is not None,
     )
-
-
-def _correct(episode: Episode | Summary) -> bool | None:
-    return episode.correct if episode.status == "graded" else None
 
 
 def _protocol(task: TaskRow, protocol: Protocol) -> Protocol:
@@ -257,10 +266,19 @@ def _matches(grades: Mapping[str, Grade]) -> Matches:
 
 
 @cache
+def _opinions(
+    final: Matches, before: Matches, correct: bool | None, protocol: Protocol
+) -> tuple[Mapping[str, bool], bool]:
+    """The verdicts, and whether a grader dissents. Equal episodes share one mapping."""
+    # The last-number baseline errs too often for its dissent to be a hint.
+    dissent = any(bool(match) != correct for name, match in final if name != "last_number")
+    return _verdicts(final, before, correct, protocol), dissent
+
+
 def _verdicts(
     final: Matches, before: Matches, correct: bool | None, protocol: Protocol
 ) -> Mapping[str, bool]:
-    """Each grader's pass or fail, also as it stood before any nudge. Equal episodes share one mapping."""
+    """Each grader's pass or fail, also as it stood before any nudge."""
     if correct is None:
         return _NOTHING
     found, earlier = _cascade(final, protocol), _cascade(before, protocol)

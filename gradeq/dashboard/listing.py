@@ -34,4 +34,4 @@ async def matching(index: RunIndex, wanted: Filter, after: str | None = None) ->
     task = None if wanted.task is None else index.task_places.get(wanted.task, -1)
     tags = wanted.model_dump(include=set(FILTERS), exclude_none=True)
     rows = index.episodes.rows
-    return [rows[place] for place in index.episodes.select(tags, task, after).tolist()]
+    return [rows[place] for place in index.episodes.select(tags, task, after=after).tolist()]

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from common.batches import batches
 from common.records.labels import Audit, Label
 from common.records.runs import Run
+from common.records.summaries import Summary
 from common.rules import count_rules
 from common.store.explanations import current_explanations
 from common.store.feed import RunVersion, changed_between, run_version
@@ -63,9 +64,13 @@ class RunIndex:
         await self._read_run(now)
         if now.tasks != last.tasks:
             await self._read_tasks()
-        if now.episodes != last.episodes:
-            await self._read([each for each in await store.statuses(name) if not self.episodes.get(each)])
-        if last.revision:
+        if not last.revision:
+            async for summaries in store.unordered_summaries(name):
+                await self._put(summaries)
+            await self._read_run(await run_version(store, name))
+        else:
+            if now.episodes != last.episodes:
+                await self._read([each for each in await store.statuses(name) if not self.episodes.get(each)])
             await self._read(await changed_between(store, name, last.changes, now.changes))
         if now.labels != last.labels:
             self.labels = self.labels + await store.labels(name, len(self.labels))
@@ -89,22 +94,24 @@ class RunIndex:
         self.task_places = {task: place for place, task in enumerate(self.tasks)}
 
     async def _read(self, episodes: Iterable[str]) -> None:
-        protocol = self.run.rules.protocol
         for batch in batches(episodes, _BATCH):
             summaries = [each async for each in self.store.summaries(self.name, batch)]
             await self._read_run(await run_version(self.store, self.name))
-            variants = {variant.name: place for place, variant in enumerate(self.run.variants)}
-            for each in summaries:
-                if each.task_id not in self.tasks:
-                    await self._read_tasks()
-                row = summary_row(each, self.tasks[each.task_id], protocol)
-                self.episodes.put(
-                    row, self.task_places[row.task_id], variants.get(row.variant, len(variants))
-                )
+            await self._put(summaries)
 
-    def data(self) -> RunData:
-        """A snapshot, which another thread may read."""
-        return RunData(self.run, self.tasks, list(self.episodes.rows), self.labels, self.audits)
+    async def _put(self, summaries: Iterable[Summary]) -> None:
+        protocol = self.run.rules.protocol
+        variants = {variant.name: place for place, variant in enumerate(self.run.variants)}
+        for each in summaries:
+            if each.task_id not in self.tasks:
+                await self._read_tasks()
+            row = summary_row(each, self.tasks[each.task_id], protocol)
+            self.episodes.put(row, self.task_places[row.task_id], variants.get(row.variant, len(variants)))
+
+    def data(self, *, ordered: bool = False) -> RunData:
+        """A snapshot, which another thread may read. It takes longer to have it `ordered` as commands do."""
+        rows = self.episodes.in_stored_order() if ordered else list(self.episodes.rows)
+        return RunData(self.run, self.tasks, rows, self.labels, self.audits)
 
     async def _accuracy(self) -> list[Json]:
         data = self.data()

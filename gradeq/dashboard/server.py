@@ -1,6 +1,7 @@
 """The application, and the process that serves it."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -43,6 +44,8 @@ async def serve(host: str, port: int, redis: str | None) -> None:
         )
     # Statistics run in threads, and a page would wait a whole interval for them after each system call.
     sys.setswitchinterval(0.0005)
+    # By default the collector would walk a large run's rows again and again while they are read.
+    gc.set_threshold(50_000)
     async with connect(redis, _TIMEOUT) as store:
         with tempfile.TemporaryDirectory(prefix="gradeq-dashboard-", ignore_cleanup_errors=True) as scratch:
             poller = Poller(store)

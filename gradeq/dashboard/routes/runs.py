@@ -59,7 +59,7 @@ async def run_page(request: web.Request) -> web.Response:
     found = await matching(index, wanted)
     total, rows = len(found), _page_of(found, wanted)
     return page(
-        request, "run", **context, wanted=wanted, total=total, rows=rows, counts=index.episodes.counts()
+        request, "run", **context, wanted=wanted, total=total, rows=rows, counts=index.episodes.counts({})
     )
 
 
@@ -109,7 +109,7 @@ async def one_run(request: web.Request) -> web.Response:
     index, context = await run_context(request)
     found = {"variants": context["variants"], "current": index.accuracy.current, "rules": index.run.rules}
     return json(
-        poller.rates.run_json(*await poller.run(index.name)) | found | {"filters": index.episodes.counts()}
+        poller.rates.run_json(*await poller.run(index.name)) | found | {"filters": index.episodes.counts({})}
     )
 
 
