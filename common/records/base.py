@@ -7,7 +7,7 @@ import orjson
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
-"""The version of the run folder and of the data in Redis."""
+"""The version of the run folder. The data in Redis has a version of its own."""
 
 
 class Record(BaseModel):

@@ -96,23 +96,31 @@ class Step(Record):
 
     index: int
     kind: StepKind
+    """What it replies to."""
     parent: int | None = None
+    """The step before it, in a search."""
     branch: int = 0
     """Tells apart the steps that share a parent."""
     prompt: str = ""
     """The message that this step replies to."""
     request: str = ""
-    """A hash of what an outside program asked for, by which a restarted one is held to the record."""
+    """A hash of what an outside program asked for, by which a restarted one is held to the record.
+
+    A gateway agent's begins with `gateway:`, and is `gateway:end` for what it printed or why it failed.
+    """
     text: str
     """The reply with its code, less the model's reasoning."""
     reasoning: str = ""
     finish_reason: str = "stop"
-    """`stop`, `length`, `content_filter`, or `late` for a reply that came after the task's deadline."""
+    """`stop`, `length`, `content_filter`, or `late` for a reply that came after the deadline."""
     carried: dict[str, Any] = Field(default_factory=dict)
     """What must go back to the model with this reply: its tool calls, and its reasoning items."""
     code: str | None = None
     output: str | None = None
-    """What the code printed, and its last expression. None if no code has run."""
+    """What its code printed.
+
+    That ends with its last expression. None if no code has run.
+    """
     stderr: str = ""
     error: str | None = None
     figures: tuple[str, ...] = ()
@@ -128,6 +136,7 @@ class Step(Record):
     """The possible answers in the turn so far, as the protocol's extractor finds them."""
     anchor_score: float = 0
     verdict: Verdict | None = None
+    """The verifier's `score` and `summary`."""
     inquiry: PendingVerification | None = None
 
 
@@ -163,13 +172,17 @@ class Grade(Record):
     """From 0 to 1."""
     confident: bool
     span: Span | None = None
+    """Where in the steps the answer stands."""
     version: str
     confidence: float | None = None
     """The keyword grader's score for its answer region, or the blind grader's probability for a number."""
     reason: str = ""
-    """Why this answer was chosen, in words."""
+    """Why this answer was chosen."""
     rule: str = ""
-    """How it was compared with the truth, in words. Empty in grades from before rules were recorded."""
+    """How it was compared with the truth.
+
+    Empty in grades from before rules were recorded.
+    """
     criteria: tuple[Criterion, ...] = ()
     valid: bool | None = None
     """The agent's code ran and gave what was asked for, where a benchmark counts that."""
@@ -210,12 +223,17 @@ class Grading(Record):
     """None until the episode has been graded."""
     outcome: Outcome | None = None
     answer: str | None = None
+    """What the grader named in `decided_by` read."""
     correct: bool | None = None
-    """None unless graded against a truth."""
+    """Null without a grade, or where the truth is withheld."""
     score: float | None = score_from("correct")
+    """From 0 to 1, or null likewise."""
     decided_by: str | None = None
     grades: dict[str, Grade] = Field(default_factory=dict)
-    """By grader. `lenient` is present only where the judge was asked."""
+    """Each grader's grade, by its name.
+
+    `lenient` is present only where the judge was asked.
+    """
     pre_nudge_grades: dict[str, Grade] = Field(default_factory=dict)
     """The same, from the steps before the first nudge. Empty if there was no nudge."""
     diagnosis: tuple[str, ...] = ()
@@ -237,17 +255,23 @@ class Grading(Record):
 
 class Transcript(Record):
     id: str
+    """It has the form `TASK:VARIANT:REPEAT`."""
     task_id: str
     variant: str
     repeat: int
     seed: int
     steps: tuple[Step, ...] = ()
     final_step: int | None = None
-    """The leaf that search chose. None where the steps form one line."""
+    """The leaf that search chose.
+
+    None where the steps form one line.
+    """
     stop_reason: StopReason | None = None
+    """Why the agent stopped."""
     time: float = 0
+    """Seconds on the episode's clock."""
     usage: dict[str, Usage] = Field(default_factory=dict)
-    """By role."""
+    """Calls, tokens and cost, by role."""
     restarts: int = 0
     """How often the episode began again because its replayed cells printed something else."""
     outputs: tuple[DataFile, ...] = ()
@@ -272,6 +296,7 @@ class Transcript(Record):
 
 class Episode(Grading, Transcript):
     status: Status
+    """A judge's or grader's failure makes it `ungraded`, and gradeq's or the provider's makes it `error`."""
     error: str | None = None
     """Why the status is `error` or `ungraded`."""
     verifier_error: str | None = None
@@ -280,6 +305,7 @@ class Episode(Grading, Transcript):
     explainer_error: str | None = None
     """Why `explain` gave it no explanation."""
     earlier_gradings: tuple[Grading, ...] = ()
+    """What `regrade` has replaced."""
 
     @property
     def current_explanation(self) -> Explanation | None:

@@ -79,11 +79,16 @@ class ModelSettings(Record):
     """A `[models.ALIAS]` table."""
 
     id: str | None = None
+    """The server's name for it. Default: the alias."""
     api: str = "chat"
+    """The API to call: `chat` or `responses`."""
     stream: bool = True
+    """Whether replies are streamed."""
     base_url: Url | None = None
     query: dict[str, str] = Field(default_factory=dict)
+    """Added to each request's URL. It is stored, so put no key there."""
     extra_body: dict[str, Any] = Field(default_factory=dict)
+    """Added to each request's body. It is stored too."""
     temperature: float | None = Field(default=None, ge=0)
     top_p: float | None = Field(default=None, gt=0, le=1)
     max_tokens: Count | None = None
@@ -91,7 +96,13 @@ class ModelSettings(Record):
     rpm: Amount | None = None
     tpm: Amount | None = None
     max_concurrency: Count | None = None
+    """Calls in flight, over all workers."""
     price: Price | None = None
+    """Dollars for a million `input`, `output`, `cached_input` and `cache_write` tokens. `long_prompts` maps
+    prompt lengths to higher prices.
+
+    An example is `{ input = 2, output = 8, long_prompts = { 200000 = { input = 4, output = 12 } } }`.
+    """
 
 
 _PATH = Option(path=True)
@@ -127,7 +138,10 @@ class RunSettings(Record):
     judge_model: Annotated[str | None, _GRADING] = None
     verifier_model: Annotated[str | None, _VERIFIER] = None
     document_model: Annotated[str | None, _VERIFIER] = None
-    """Answers the verifier's questions about files, if the verifier itself should not."""
+    """Answers the verifier's questions about files.
+
+    Without it, the verifier's own model does.
+    """
     base_url: Url | None = None
     models: Annotated[dict[str, ModelSettings], Option("union", _LIMIT.changed_by)] = Field(
         default_factory=dict
@@ -138,7 +152,10 @@ class RunSettings(Record):
     nudge: Annotated[Several[Nudge], _DIMENSION] = ()
     agent: Annotated[Several[str], _DIMENSION] = ()
     agent_models: Annotated[Several[str], _DIMENSION] = ()
-    """The models that gateway agents call besides their variant's."""
+    """Further models that gateway agents may call.
+
+    Their `models` tables fill it in.
+    """
     agent_version: Annotated[str | None, _FIXED] = Field(default=None, min_length=1, max_length=200)
 
     knowledge: Annotated[str | None, _KEPT_PATH] = None
@@ -165,7 +182,9 @@ class RunSettings(Record):
     count_model_time: Annotated[bool, _FIXED] = True
     max_steps: Annotated[Count, _FIXED] = 20
     max_repairs: Annotated[int, _FIXED] = Field(default=3, ge=0)
+    """Repairs of failed code in a turn."""
     max_nudges: Annotated[int, _FIXED] = Field(default=2, ge=0)
+    """Nudges in an episode."""
     prompts: Annotated[str | tuple[str, ...] | None, BeforeValidator(_one_or_several), _KEPT_PATH] = None
 
     rpm: Annotated[Amount | None, _LIMIT] = None
@@ -200,28 +219,53 @@ class EndpointSettings(Record):
     """A `[[worker.endpoints]]` table: which key and headers go to one base URL."""
 
     base_url: Url
+    """The only URL that gets this key."""
     key_env: str | None = None
-    """The environment variable that holds the key."""
+    """The variable that holds the key."""
     key_header: str | None = None
-    """The header that carries the key, if it is not a bearer token."""
+    """Its header, unless it is a bearer token."""
     headers: dict[str, str] = Field(default_factory=dict)
+    """Further headers."""
 
 
 class AgentSettings(Record):
     """A `[worker.agents.NAME]` table: the program behind `--agent NAME`."""
 
     mode: Literal["protocol", "gateway"] = "protocol"
-    """Whether it talks in gradeq's lines of JSON, or is an unchanged agent that calls OpenAI's APIs."""
+    """How it talks to gradeq.
+
+    Under `protocol` it talks in lines of JSON. Under `gateway` it is an unchanged agent that calls OpenAI's
+    APIs.
+    """
     command: Annotated[tuple[str, ...], Field(min_length=1)]
+    """The program and its arguments. `python` is the sandbox's.
+
+    An argument that names a file is made absolute and readable.
+    """
     readable: tuple[Path, ...] = ()
-    """What it may read besides the files that its command names."""
+    """Further paths that it may read. Name none that holds truths.
+
+    Task files and run folders hold them. Its Python's environment needs no entry.
+    """
     network: bool = False
+    """Whether it may use the network. Its own calls escape the rates and caps."""
     env: dict[str, str] = Field(default_factory=dict)
+    """Variables to set."""
     pass_env: tuple[str, ...] = ()
-    """Variables of the worker's that it gets too."""
+    """Variables to copy from the worker.
+
+    It gets none of the worker's keys otherwise.
+    """
     start_seconds: Amount = 30
+    """Its time to start.
+
+    It must say `ready`, or make its first call when it is tried.
+    """
     models: dict[str, str] = Field(default_factory=dict)
-    """The alias for a name that a gateway agent asks for. Any other name gets the variant's model."""
+    """Aliases for the models that a gateway agent names.
+
+    Any other name gets the variant's model.
+    """
 
     @model_validator(mode="after")
     def _fits_its_mode(self) -> Self:
@@ -243,9 +287,14 @@ class SandboxSettings(Record):
     sandbox: Literal["confined", "none"] = "confined"
     python: Path | None = None
     session_memory_mb: Count = 4096
+    """The most memory that a session may use."""
     session_disk_mb: Count = 1024
+    """The most that a session may write."""
     hidden: tuple[Path, ...] = ()
-    """Paths that agent code must not read even if they lie inside a Python or system prefix."""
+    """Paths that agent code must not read.
+
+    That holds even if they lie inside a Python or system prefix.
+    """
 
 
 class WorkerSettings(SandboxSettings):
@@ -257,10 +306,20 @@ class WorkerSettings(SandboxSettings):
     any_packages: bool = False
     """Take runs that began with other versions of the sandbox's packages."""
     drain_seconds: float = Field(default=30, ge=0)
+    """Time to finish episodes after SIGTERM."""
     reply_grace_seconds: float = Field(default=20, ge=0)
-    """How much longer a stopping worker waits for replies that it has paid for."""
+    """Further time for replies in flight.
+
+    The workers that `run` starts wait for `call_seconds` instead.
+    """
     lease_seconds: Amount = 10
+    """How long a silent worker keeps its episodes."""
     call_seconds: Amount = 600
+    """The longest silence in a model call."""
     outage_seconds: Amount = 180
+    """How long a model may answer nobody before the run pauses."""
     retry_seconds: Amount = 0.5
-    """The first wait after a failed call. It doubles with each attempt."""
+    """The first wait after a failed call.
+
+    It doubles with each attempt.
+    """

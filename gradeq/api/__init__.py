@@ -30,23 +30,32 @@ class Run(os.PathLike[str]):
     def __init__(self, loaded: Mapping[str, Any]) -> None:
         self._loaded = loaded
         self.name: str = loaded["name"]
+        """The run's name."""
         self.folder: Path = Path(loaded["folder"])
+        """Its path."""
         self.summary: dict[str, Any] = loaded["summary"]
-        """As in summary.json."""
+        """As in `summary.json`."""
 
     @cached_property
     def episodes(self) -> DataFrame:
-        """One row an episode, with the columns of results.csv."""
+        """A data frame with the columns of `results.csv`.
+
+        `correct` and `score` are missing, not false, where there is no grade.
+        """
         return _frame(self._loaded["episodes"])
 
     @cached_property
     def tasks(self) -> DataFrame:
-        """One row a task, with a column for each covariate."""
+        """A data frame of tasks and their covariates."""
         return _frame(self._loaded["tasks"])
 
     @cached_property
     def steps(self) -> DataFrame:
-        """One row a step of an episode. Transcripts are large, so they are read on first use."""
+        """A data frame of steps.
+
+        `on_path` is false for a branch that search dropped. Transcripts are large, so they are read on first
+        use.
+        """
         return _frame(_call("steps", [self.folder], {}))
 
     def __fspath__(self) -> str:
@@ -61,33 +70,43 @@ def run(tasks: Rows | None = None, *, dry_run: Literal[False] = False, **options
 @overload
 def run(tasks: Rows | None = None, *, dry_run: Literal[True], **options: Any) -> None: ...
 def run(tasks: Rows | None = None, *, dry_run: bool = False, **options: Any) -> Run | None:
-    """Run an agent on the tasks and grade it, as `gradeq run` does. The same call again resumes.
+    """Run and grade the tasks, and return a `Run`.
 
-    `tasks` is a file, a benchmark's name, a list of dicts or a data frame. The keywords are the command's
+    It does what `gradeq run` does, so the same call again resumes. A dry run returns None.
+
+    `tasks` is a file, a benchmark's name, a list of dicts or a data frame. A named index counts as a column.
+    For tasks that are in no file, `data` defaults to the working folder. The keywords are the command's
     options, as in `model=["a", "b"], repeats=3, max_cost=2`. Raises InputError for bad input.
+
+    An interrupt waits for the replies that are paid for, writes the run folder, and then raises
+    KeyboardInterrupt. A second one stops at once.
     """
     loaded = _call("run", [], {"tasks": tasks, "dry_run": dry_run, **options})
     return Run(loaded) if loaded else None
 
 
 def grade(rows: Rows, *, out: Place | None = None, tasks: Rows | None = None, **options: Any) -> Run:
-    """Grade responses that were made elsewhere, as `gradeq grade` does.
+    """Grade responses, and return a `Run`.
 
-    `rows` and `tasks` are files, lists of dicts or data frames. The keywords are the command's options, as in
-    `rtol=0.01, column={"truth": "reference"}`. Raises InputError for bad input.
+    `rows` and `tasks` are files, lists of dicts or data frames. The keywords are the options of
+    `gradeq grade`, as in `rtol=0.01, column={"truth": "reference"}`. Raises InputError for bad input.
     """
     return Run(_call("grade", [], {"rows": rows, "out": out, "tasks": tasks, **options}))
 
 
 def load(folder: Place) -> Run:
-    """Read a run folder, and change nothing in it. Raises InputError if it is none."""
+    """Read a run folder as a `Run`.
+
+    It changes nothing there. Raises InputError if the folder is none.
+    """
     return Run(_call("load", [folder], {}))
 
 
 def compare(a: Place, b: Place | None = None, *more: Place, **options: Any) -> dict[str, Any]:
-    """Compare runs or variants with the baseline `a`, and return what `gradeq compare --json` prints.
+    """Return what `gradeq compare --json` prints.
 
-    Each is a Run, a folder, a run's name, or one of those with `:VARIANT`. Raises InputError for bad input.
+    Each side is a Run, a folder, a run's name, or one of those with `:VARIANT`. `a` is the baseline.
+    Raises InputError for bad input.
     """
     return dict(_call("compare", [a, *([] if b is None else [b]), *more], options))
 

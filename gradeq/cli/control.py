@@ -11,7 +11,10 @@ from gradeq.cli.options import Redis, RunName, command
 
 @command()
 async def pause(run: RunName, redis: Redis = None) -> None:
-    """Stop spending on a run, and give its slots to others. Nothing that was paid for is lost."""
+    """Stop spending on a run.
+
+    Replies that are on their way are recorded, and its slots go to other runs.
+    """
     from common.queues import control
     from gradeq.connect import connect
 
@@ -23,7 +26,10 @@ async def pause(run: RunName, redis: Redis = None) -> None:
 
 @command(options.LIMITS)
 async def resume(run: RunName, redis: Redis = None, **limits: Any) -> None:
-    """Let a paused run go on, with new rates or caps if you give them."""
+    """Continue a paused run.
+
+    It takes any new rates or caps that you give.
+    """
     from common.queues import control
     from common.store.locks import run_lock
     from gradeq.config import load_config
@@ -40,7 +46,10 @@ async def resume(run: RunName, redis: Redis = None, **limits: Any) -> None:
 
 @command()
 async def cancel(run: RunName, redis: Redis = None) -> None:
-    """End a run's unfinished episodes. Finished ones are kept."""
+    """End a run's unfinished episodes.
+
+    They keep their steps so far, and `retry --cancelled` undoes it.
+    """
     from common.queues import control
     from common.wording import counted
     from gradeq.connect import connect
@@ -56,7 +65,10 @@ async def retry(
     cancelled: Annotated[bool, typer.Option("--cancelled", help="The cancelled episodes too.")] = False,
     redis: Redis = None,
 ) -> None:
-    """Queue a run's `error` and `ungraded` episodes again."""
+    """Queue `error` and `ungraded` episodes again.
+
+    Each goes on from where it stopped.
+    """
     from common.queues import control
     from common.wording import counted
     from gradeq.connect import connect
@@ -72,10 +84,13 @@ async def retry(
 @command()
 async def delete(
     run: RunName,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask, even if it is running.")] = False,
     redis: Redis = None,
 ) -> None:
-    """Remove a finished or cancelled run from the store, labels included. Its folder is left alone."""
+    """Remove a run from the store.
+
+    Its labels go too, and the files that no other run uses. Its folder stays.
+    """
     from common.errors import InputError
     from common.queues import deletion
     from common.queues.status import cluster_status
@@ -101,7 +116,10 @@ async def delete(
 
 @command()
 async def move(run: RunName, redis: Redis = None) -> None:
-    """Move a run's data files, transcripts and figures out of Redis, to GRADEQ_STORAGE_URL."""
+    """Move a run's files out of Redis.
+
+    Its data files, transcripts and figures go to GRADEQ_STORAGE_URL.
+    """
     from common.store.cleanup import move_out
     from gradeq.connect import connect
 

@@ -21,7 +21,10 @@ async def explain(
     redis: Redis = None,
     **flags: Any,
 ) -> int:
-    """Have a model say why each wrong episode failed, and try to prove it by code. No grade changes."""
+    """Have a model explain each miss.
+
+    The model tries to prove its explanation by code. No grade changes.
+    """
     from common.errors import InputError
     from gradeq.config import load_config
     from gradeq.runner import explain as runner

@@ -39,7 +39,10 @@ async def export(
     ] = False,
     redis: Redis = None,
 ) -> None:
-    """Write a run's folder, its answers alone, or training data, as the run stands now."""
+    """Write a run folder, submission or training data.
+
+    It takes the run as it stands now. A DIR needs --anonymous or --as.
+    """
     if as_ == "sft" or as_ == "prm":
         from gradeq.exports.training import export_training
 
@@ -65,7 +68,10 @@ async def import_(
     name: Annotated[str | None, typer.Option(metavar="RUN", help="Default: the name that it had.")] = None,
     redis: Redis = None,
 ) -> None:
-    """Put a run folder into the store, and print the run's name."""
+    """Put a run folder into the store.
+
+    It prints the run's name.
+    """
     from common.wording import counted
     from gradeq.connect import connect
     from gradeq.console.terminal import say
@@ -81,7 +87,10 @@ async def import_(
 
 
 def prompts(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Write the built-in prompts to a folder, to edit and pass to `--prompts`."""
+    """Write the built-in prompts.
+
+    Edit them, and pass the folder to `--prompts`.
+    """
     from common.prompts import load_prompts
 
     files = {folder / f"{name}.md": text for name, text in load_prompts().items()}

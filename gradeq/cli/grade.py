@@ -52,7 +52,10 @@ async def grade(
     redis: Redis = None,
     **flags: Any,
 ) -> int:
-    """Grade responses that were made elsewhere. Without --judge-model it calls no model."""
+    """Grade responses made elsewhere.
+
+    Without --judge-model it calls no model.
+    """
     from common.queues.repair import repair
     from common.store.locks import run_lock
     from common.wording import counted
@@ -108,7 +111,10 @@ async def _list_unconfident(store: "Store", name: str) -> None:
 
 @command(options.TASKS, {"seed": options.MATRIX["seed"]})
 async def tasks(source: Tasks, out: Handout = None, redis: Redis = None, **flags: Any) -> None:
-    """Write the tasks and their data files, without the true answers, for an outside agent."""
+    """Write the tasks without their truths.
+
+    The folder has their data files too, for an agent that runs elsewhere.
+    """
     from common.wording import counted
     from gradeq.config import load_config
     from gradeq.console import terminal

@@ -23,7 +23,10 @@ async def audit(
     ] = None,
     redis: Redis = None,
 ) -> None:
-    """Draw a stratified random sample to label, and print the audit's id. A larger one extends the last."""
+    """Draw a sample to label.
+
+    It is a stratified random sample, and a larger one extends the last. The command prints the audit's id.
+    """
     import shlex
 
     from common.wording import counted
@@ -50,7 +53,10 @@ async def export_sheet(
     masked: Annotated[bool, typer.Option("--hide-variants", help="Name episodes by a code.")] = False,
     redis: Redis = None,
 ) -> None:
-    """Write the sheet to fill in: the latest audit's episodes, or all if there is no audit."""
+    """Write a sheet to label.
+
+    It has the latest audit's episodes, or all if there is no audit.
+    """
     import shlex
 
     from gradeq.console.terminal import say
@@ -91,7 +97,10 @@ async def import_sheet(
     ] = None,
     redis: Redis = None,
 ) -> None:
-    """Add a filled-in sheet's labels. A blank label is skipped, and `withdraw` takes one back."""
+    """Add a sheet's labels.
+
+    A blank label is skipped, and `withdraw` takes one back.
+    """
     import shlex
 
     from common.wording import counted

@@ -1,10 +1,10 @@
-"""Options that several commands share."""
+"""Options that several commands share. The manual shows the first paragraph of a group's help texts."""
 
 import inspect
 from collections.abc import Callable, Coroutine, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 
@@ -28,6 +28,7 @@ def _group(panel: str, **options: tuple[Any, str, str]) -> dict[str, Any]:
 
     def declared(kind: Any, value: str, text: str) -> Any:
         spelling, metavar = ((value,), None) if kind is bool else ((), value)
+        text += "\n\nRepeatable." * (get_origin(kind) is list)
         option = typer.Option(
             *spelling, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
         )
@@ -39,50 +40,70 @@ def _group(panel: str, **options: tuple[Any, str, str]) -> dict[str, Any]:
 TASKS = _group(
     "Tasks",
     data=(str, "DIR|ZIP", "Where the data files are. Default: beside the task file."),
-    encoding=(str, "NAME", "The text encoding of the file, such as cp1250. Default: detected."),
-    column=(
-        list[str],
-        "COLUMN=NAME",
-        "Which heading or nested field to read, as in truth=doc.answer. Repeatable.",
-    ),
-    type=(str, "TYPE", "Only tasks of this type: numerical, multiple_choice, text, list or parts."),
-    skip_missing=(bool, "--skip-missing", "Leave out tasks whose data files are missing."),
+    encoding=(str, "NAME", "The file's encoding, such as cp1250. Default: detected."),
+    column=(list[str], "COLUMN=NAME", "Which heading or field to read, as in truth=doc.answer."),
+    type=(str, "TYPE", "Only this type of task.\n\nIt is numerical, multiple_choice, text, list or parts."),
+    skip_missing=(bool, "--skip-missing", "Skip tasks whose data is missing."),
     limit=(int, "N", "Only the first N tasks."),
-    sample=(int, "N", "Only N tasks, drawn by the seed."),
-    only=(list[str], "ID,...", "Only these tasks. Repeatable."),
-    failed_in=(str, "RUN|DIR", "Only tasks with a wrong episode in this run, or in RUN:VARIANT."),
+    sample=(int, "N", "Only N random tasks.\n\nThe seed draws them."),
+    only=(list[str], "ID,ID", "Only these tasks."),
+    failed_in=(
+        str,
+        "RUN|DIR",
+        "Only tasks with a wrong episode in that run.\n\nRUN:VARIANT names one of its variants.",
+    ),
 )
 TASK_FILE = {name: TASKS[name] for name in ("data", "encoding", "column")}
-ENDPOINT = _group("Models", base_url=(str, "URL", "Any OpenAI-compatible server. OPENAI_API_KEY goes to it."))
+ENDPOINT = _group(
+    "Models",
+    base_url=(
+        str,
+        "URL",
+        "Any OpenAI-compatible server. Default: OPENAI_BASE_URL, else OpenAI.\n\nOPENAI_API_KEY goes to it.",
+    ),
+)
 MATRIX = _group(
     "Models",
-    model=(list[str], "M", "A model to evaluate: a name, or an alias of the config file. Repeatable."),
-    inspector_model=(str, "M", "Advises on errors. Default: each variant's own model."),
-    temperature=(list[float], "T", "For each --model. Repeatable. Default: the provider's."),
-    prompts=(list[str], "DIR", "Prompts that replace the built-in ones. See `gradeq prompts`. Repeatable."),
+    model=(list[str], "M", "A model to evaluate, by name or alias.\n\nThe config file defines aliases."),
+    inspector_model=(str, "M", "Advises on errors. Default: the variant's model."),
+    temperature=(list[float], "T", "For each `--model`. Default: its setting, else the provider's."),
+    prompts=(
+        list[str],
+        "DIR",
+        "Prompts that replace the built-in ones.\n\n`gradeq prompts` writes the built-in ones, to edit.",
+    ),
 ) | _group(
     "Matrix",
     repeats=(int, "N", "Episodes for each task and variant. Default: 1."),
     seed=(int, "S", "The run's seed. Default: 0."),
-    agent=(list[str], "NAME", "lambda (the default), react, tools, chat, or one of your own. Repeatable."),
-    agent_version=(str, "V", "The version of your agent. Another version is another run."),
-    nudge=(list[str], "a|b|off", "Nudge with the question (a), without it (b), or never. Repeatable."),
-    timeout=(float, "S", "Seconds for an episode, less waits for limits and retries. Default: 300."),
+    agent=(list[str], "NAME", "lambda (the default), react, tools, chat, or yours."),
+    agent_version=(str, "V", "Your agent's version.\n\nAnother version is another run."),
+    nudge=(
+        list[str],
+        "a|b|off",
+        "Ask for a clear answer with the question (a), without it (b), or never.\n\n"
+        "Default: b, or a under --protocol paper.",
+    ),
+    timeout=(
+        float,
+        "S",
+        "Seconds for an episode. Default: 300.\n\nWaits for rate limits and retries do not count.",
+    ),
     count_model_time=(
         bool,
         "--count-model-time/--no-model-time",
-        "Whether the model's time counts. Default: it does.",
+        "Whether the model's time counts. By default it does.",
     ),
-    max_steps=(int, "N", "Model replies for an episode. Default: 20."),
+    max_steps=(int, "N", "Replies for an episode. Default: 20."),
 )
 KNOWLEDGE = _group(
     "Knowledge",
-    knowledge=(str, "DIR", "A folder of described Python files. Each task gets the nearest, if it is near."),
-    knowledge_mode=(
-        list[str],
-        "full|core|off",
-        "Show its code, define it, or neither. Repeatable. Default: full.",
+    knowledge=(
+        str,
+        "DIR",
+        "A folder of described Python files. Each task gets the nearest, if it is near.",
     ),
+    knowledge_mode=(list[str], "full|core|off", "Show the code (the default), define it, or neither."),
     embedding_model=(str, "M", "Matches questions with descriptions."),
     knowledge_threshold=(float, "X", "The cosine similarity that a match must exceed. Default: 0.5."),
 )
@@ -92,32 +113,50 @@ GRADING = _group(
     rtol=(
         float,
         "X",
-        "The relative tolerance. Default: the benchmark's; none for a count, year or id; else 0.03.",
+        "The relative tolerance. Default: mostly 0.03.\n\n"
+        "A known benchmark has its own, and a count, year or id must be exact. A task's own comes first.",
     ),
-    grader=(list[str], "FILE.py", "Your own `grade(case)`. Repeatable. The first decides."),
-    rubric=(str, "FILE.md", "Criteria that the judge scores each episode against."),
-    judge_model=(str, "M", "Reads the answer where the extractor cannot, and applies rubrics."),
+    grader=(list[str], "FILE.py", "Your own `grade(case)`. The first decides."),
+    rubric=(str, "FILE.md", "Criteria for the judge to score."),
+    judge_model=(
+        str,
+        "M",
+        "Reads unclear answers, and applies rubrics.\n\n"
+        "Default: the run's model, if it has only one. `grade` has no default.",
+    ),
     llm_consistency=(
         bool,
         "--llm-consistency",
-        "Also ask the judge if prose and output agree. Decides nothing.",
+        "Ask the judge whether prose and output agree.\n\nThat decides nothing.",
     ),
 )
 VERIFIER = _group(
     "Verification",
-    verifier_model=(str, "M", "Scores every step, by probing the session."),
-    error_examples=(str, "FILE", "Your examples of kinds of error, for the verifier's prompt."),
-    aggregate=(str, "mean|min|product|last", "How step scores become an episode's score. Default: mean."),
+    verifier_model=(str, "M", "Scores every step.\n\nIt probes a copy of the agent's session."),
+    error_examples=(
+        str,
+        "FILE",
+        "Kinds of error, for the verifier's prompt.\n\nThey are stored with the run.",
+    ),
+    aggregate=(str, "mean|min|product|last", "How step scores combine. Default: mean."),
 )
 SEARCH = _group(
-    "Verification",
-    search=(list[str], "beam|dvts|off", "Branch at each step, and follow the verifier. Repeatable."),
-    samples=(list[int], "N", "Candidates for each step of a search. Repeatable. Default: twice the width."),
-    width=(int, "M", "How many ways a kept candidate branches. Default: 4."),
+    "Search",
+    search=(list[str], "beam|dvts|off", "Branch at each step, following the verifier."),
+    samples=(
+        list[int],
+        "N",
+        "Candidates for a step. Default: twice the width.\n\nIt must be a multiple of it.",
+    ),
+    width=(int, "M", "Branches of a kept candidate. Default: 4."),
 )
 LIMITS = _group(
     "Limits",
-    rpm=(float, "N", "Requests a minute for each endpoint and model, over all workers. Default: learned."),
+    rpm=(
+        float,
+        "N",
+        "Requests a minute. Default: learned.\n\nIt holds for each endpoint and model, over all workers.",
+    ),
     tpm=(float, "N", "Tokens a minute, likewise."),
     max_cost=(float, "USD", "Pause the run at this cost."),
     max_tokens_total=(int, "N", "Pause the run at this many tokens."),
@@ -125,12 +164,12 @@ LIMITS = _group(
 WORKER = _group(
     "Workers",
     concurrency=(int, "N", "Episodes that a worker holds at once. Default: 128."),
-    python=(Path, "PATH", "The Python environment for agent code and graders. Default: gradeq's own."),
-    sandbox=(str, "confined|none", "`none` runs agent code and graders with your own rights."),
+    python=(Path, "PATH", "The environment for agent code and graders.\n\nDefault: gradeq's own."),
+    sandbox=(str, "confined|none", "`none` runs that code with your own rights."),
     any_packages=(
         bool,
         "--any-packages",
-        "Take runs that began with other versions of the sandbox's packages.",
+        "Continue runs that began with other package versions.\n\nThese are the sandbox's packages.",
     ),
 )
 SANDBOX = {name: WORKER[name] for name in ("python", "sandbox")}

@@ -24,7 +24,10 @@ By = Annotated[
 async def report(
     run: RunOrFolder, by: By = None, out: Out = None, json: Json = False, redis: Redis = None
 ) -> None:
-    """Write report.html, summary.json, results.csv, and the tables and plots as files."""
+    """Write the report again.
+
+    That is report.html, summary.json, results.csv, and the tables and plots as files.
+    """
     from gradeq.console.terminal import warn
     from gradeq.exports.commands import report_run
     from gradeq.runner.follow import print_official
@@ -85,7 +88,10 @@ async def compare(
     json: Json = False,
     redis: Redis = None,
 ) -> int:
-    """Compare variants or runs on the tasks that they share."""
+    """Compare variants or runs.
+
+    Only the tasks that they share count.
+    """
     from gradeq.analysis import comparison
     from gradeq.analysis.gate import gate
     from gradeq.analysis.sides import find_pairs
@@ -124,7 +130,11 @@ async def history(
     json: Json = False,
     redis: Redis = None,
 ) -> None:
-    """Print and draw accuracy and cost over runs of the same tasks, and which tasks changed."""
+    """Show accuracy and cost over runs.
+
+    Runs of the same tasks form a series, with the tasks that changed. It writes a page too, by default
+    runs/history.html.
+    """
     from gradeq.analysis import history as analysis
     from gradeq.analysis.data import load
     from gradeq.console.terminal import say

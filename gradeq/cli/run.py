@@ -38,7 +38,10 @@ async def run(
     redis: Redis = None,
     **flags: Any,
 ) -> int:
-    """Queue the tasks, start local workers, show progress and write the run folder."""
+    """Run and grade the tasks with local workers.
+
+    It shows progress and writes the run folder. The same command again resumes.
+    """
     from gradeq.config import load_config
     from gradeq.runner import launch
 
@@ -55,7 +58,10 @@ async def submit(
     redis: Redis = None,
     **flags: Any,
 ) -> int:
-    """Queue the tasks for workers that run elsewhere, and print the run's name."""
+    """Queue the tasks for other workers.
+
+    It prints the run's name. `--python` and `--sandbox` are for trying the graders first.
+    """
     from gradeq.config import load_config
     from gradeq.runner import launch
 
@@ -65,7 +71,10 @@ async def submit(
 
 @command()
 async def wait(run: RunName, out: Out = None, redis: Redis = None) -> int:
-    """Wait until a run is done or paused, then write its folder."""
+    """Wait for a run, and write its folder.
+
+    It also returns when the run pauses.
+    """
     from gradeq.connect import LONG_TIMEOUT, connect
     from gradeq.exports.run_folder import folder_for
     from gradeq.runner.follow import follow
@@ -87,7 +96,10 @@ async def regrade(
     redis: Redis = None,
     **flags: Any,
 ) -> int:
-    """Grade a run's transcripts again, by other rules, graders or another judge. Earlier grades are kept."""
+    """Grade again by other rules.
+
+    The transcripts stay as they are, and earlier grades are kept.
+    """
     from gradeq.config import load_config
     from gradeq.runner import launch
 
@@ -108,7 +120,7 @@ async def verify(
     redis: Redis = None,
     **flags: Any,
 ) -> int:
-    """Score every step of a run that has no verdict yet, and write the run folder."""
+    """Score each step that has no verdict."""
     from gradeq.config import load_config
     from gradeq.runner import launch
 

@@ -22,7 +22,10 @@ async def search(
     redis: Redis = None,
     **flags: Any,
 ) -> None:
-    """Find episodes by their replies, code, output or errors, and show the match."""
+    """Find episodes by their text.
+
+    It reads replies, code, output and errors, and shows each match.
+    """
     import orjson
 
     from common.wording import counted

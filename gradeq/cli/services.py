@@ -20,7 +20,10 @@ async def demo(
     out: Out = None,
     redis: Redis = None,
 ) -> int:
-    """Run the bundled tasks with a scripted model. It needs no key."""
+    """Run bundled tasks with a scripted model.
+
+    It needs no key. It explains the misses too.
+    """
     from gradeq.demo.run import run_demo
 
     return await run_demo(out, redis, cluster=cluster)
@@ -31,7 +34,10 @@ async def health(
     pool: Annotated[Pool, typer.Argument(help="The worker's pool.")],
     redis: Redis = None,
 ) -> int:
-    """Exit with 0 if a worker on this machine is getting its heartbeats to Redis, else with 1."""
+    """Check for a live worker on this machine.
+
+    It exits with 0 if one is getting its heartbeats to Redis, else with 1.
+    """
     import socket
 
     import psutil
@@ -62,7 +68,10 @@ async def worker(
     assigned: Annotated[bool, typer.Option("--assigned", hidden=True)] = False,
     **flags: Any,
 ) -> None:
-    """Work on one pool's queue until stopped. SIGTERM drains first; Ctrl-C hands everything back."""
+    """Work on the `agent`, `grading` or `verifier` queue.
+
+    SIGTERM lets it finish what it holds. Ctrl-C hands everything back.
+    """
     from gradeq.config import load_config
     from gradeq.runner.local_workers import Assignment
     from gradeq.runner.worker_process import serve
@@ -74,7 +83,10 @@ async def worker(
 
 @command({"model": options.MATRIX["model"]}, options.ENDPOINT, options.WORKER)
 async def doctor(config: ConfigFile = None, redis: Redis = None, **flags: Any) -> int:
-    """Check Redis, the sandbox and the models, and say how to fix each."""
+    """Check Redis, the sandbox, agents and models.
+
+    It says how to fix each fault.
+    """
     from gradeq.config import load_config
     from gradeq.console.terminal import out, plain
     from gradeq.runner.doctor import examine

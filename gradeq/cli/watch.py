@@ -15,7 +15,10 @@ async def dashboard(
     port: Annotated[int, typer.Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8080,
     redis: Redis = None,
 ) -> None:
-    """Serve the dashboard: queues, runs, transcripts and the blind review. Prints its URL."""
+    """Serve the dashboard.
+
+    It shows queues, runs, transcripts and the blind review. The command prints its URL.
+    """
     from gradeq.dashboard.server import serve
 
     await serve(host, port, redis)
@@ -29,7 +32,10 @@ async def tail(
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
     redis: Redis = None,
 ) -> int:
-    """Show the queues, what holds them back, and each episode as it finishes."""
+    """Follow the work in a terminal.
+
+    It shows the queues, what holds them back, and each episode as it finishes.
+    """
     import asyncio
 
     from gradeq.connect import LONG_TIMEOUT, connect, has_store, require_store
@@ -52,7 +58,10 @@ async def status(
     json: Json = False,
     redis: Redis = None,
 ) -> None:
-    """Show runs, workers and limits, and what episodes wait for."""
+    """Show runs, workers and limits.
+
+    It says what episodes wait for.
+    """
     from gradeq.connect import read_status
     from gradeq.console import status as display
 
@@ -72,7 +81,7 @@ async def show(
     json: Json = False,
     redis: Redis = None,
 ) -> None:
-    """Print an episode: its steps and its grades."""
+    """Print an episode's steps and grades."""
     from gradeq.console.episode import print_episode
     from gradeq.folders.finder import Finder
 

@@ -8,11 +8,11 @@ import urllib.request
 import pytest
 
 from common.records.status import POOLS
+from docs.generate import commands
 from gradeq.config import load_config
 from gradeq.connect import LONG_TIMEOUT
 from tests.deploy.manifests import KUBERNETES, read_manifests
 from tests.deploy.stack import ROOT
-from tests.manual.pages import commands
 from tests.support.processes import models, until
 
 BASE, KEDA = read_manifests("base"), read_manifests("keda")

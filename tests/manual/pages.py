@@ -3,14 +3,10 @@
 import re
 from pathlib import Path
 
-import typer
 from markdown_it import MarkdownIt
-
-from gradeq.cli import app
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.stem: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
-GRADEQ = typer.main.get_command(app)
 
 NOT_RUN = ("sh online", "sh docker", "sh setup", "sh slow")
 """Fences of blocks that need the network or a key, an engine, an installation, or minutes."""
@@ -34,16 +30,3 @@ def anchors(page):
     found = tokens(page)
     titles = (found[at + 1].content for at, token in enumerate(found) if token.type == "heading_open")
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
-
-
-def commands(group=GRADEQ, prefix=""):
-    """By the words that name them, such as `labels import`."""
-    found = {}
-    for word, command in group.commands.items():
-        found |= commands(command, f"{word} ") if hasattr(command, "commands") else {prefix + word: command}
-    return found
-
-
-def flags(command):
-    options = (each for each in command.params if each.param_type_name == "option" and not each.hidden)
-    return {flag for option in options for flag in (*option.opts, *option.secondary_opts)}

@@ -5,24 +5,13 @@ import shlex
 
 import pytest
 
-from common.records import settings
-from common.records.episodes import Episode, Grade, Step
-from common.records.labels import Audit, Label
-from common.records.runs import Run
-from common.records.tasks import Task
+from common.records.settings import RunSettings, WorkerSettings
+from docs import generate
 from gradeq.config import load_config
-from gradeq.report.results import COLUMNS
-from tests.manual.pages import NOT_RUN, PAGES, ROOT, anchors, blocks, code_spans, commands, flags, tokens
+from tests.manual.pages import NOT_RUN, PAGES, ROOT, anchors, blocks, code_spans, tokens
 
-COMMANDS = commands()
+COMMANDS = generate.commands()
 CONFIGS = sorted(ROOT.glob("examples/**/*.toml"))
-TABLES = (
-    settings.RunSettings,
-    settings.ModelSettings,
-    settings.WorkerSettings,
-    settings.EndpointSettings,
-    settings.AgentSettings,
-)
 each_page = pytest.mark.parametrize("page", PAGES)
 
 
@@ -37,12 +26,6 @@ def check_command_lines(script):
     for line in re.findall(r"(?:^#? *gradeq|--rm producer) ([^&>#\n]*)", script.replace("\\\n", " "), re.M):
         command, rest = split_command(line.strip())
         command.make_context("gradeq", shlex.split(rest))
-
-
-def words(page):
-    """Those that are set as code, or that a config block sets."""
-    configs = (re.sub(r"=.*", "", block) for block in blocks(page, "toml"))
-    return {word for text in (*code_spans(page), *configs) for word in re.findall(r"[\w-]+", text)}
 
 
 @each_page
@@ -62,7 +45,7 @@ def test_commands_in_prose_exist_with_their_options(page):
     for span in code_spans(page):
         if re.match(r"gradeq [a-z]", span):
             command, rest = split_command(span.removeprefix("gradeq "))
-            assert set(re.findall(r"--[\w-]+", rest)) <= flags(command) | {"--help"}, span
+            assert set(re.findall(r"--[\w-]+", rest)) <= generate.flags(command) | {"--help"}, span
 
 
 @each_page
@@ -104,24 +87,13 @@ def test_the_readme_links_to_every_page():
     assert {str(path.relative_to(ROOT)) for page, path in PAGES.items() if page != "README"} <= linked
 
 
-def test_the_reference_has_every_command_and_option():
-    spans = [span.removeprefix("gradeq ") for span in code_spans("commands")]
-    assert not [name for name in COMMANDS if not any(f"{span} ".startswith(f"{name} ") for span in spans)]
-    documented = {word for word in words("commands") if word.startswith("-")}
-    assert documented == {"--help", "--version"}.union(*map(flags, COMMANDS.values()))
+def test_the_generated_pages_are_current():
+    stale = [file.name for file, text in generate.pages().items() if file.read_text("utf-8") != text]
+    assert not stale, "run `make reference`"
 
 
-@pytest.mark.parametrize("table", TABLES)
-def test_the_reference_has_every_setting(table):
-    as_options = {flag.removeprefix("--").replace("-", "_") for flag in flags(COMMANDS["submit"])}
-    known = words("commands") | (as_options if table is settings.RunSettings else set())
-    assert not table.model_fields.keys() - known
-
-
-@pytest.mark.parametrize("record", [Run, Task, Episode, Step, Grade, Label, Audit])
-def test_the_reference_has_every_field_of_the_run_folder(record):
-    assert not record.model_fields.keys() - words("commands")
-
-
-def test_the_reference_has_every_column_of_the_results():
-    assert not {name for name in COLUMNS if not name.endswith(("_answer", "_match"))} - words("commands")
+def test_the_defaults_in_help_texts_are_those_of_the_settings():
+    fields = RunSettings.model_fields | WorkerSettings.model_fields
+    for option in generate.options(COMMANDS["run"]):
+        if option.name in fields and type(default := fields[option.name].default) in (int, float):
+            assert re.search(rf"Default: (mostly )?{default}\.", option.help), option.name

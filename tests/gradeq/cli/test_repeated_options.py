@@ -1,4 +1,4 @@
-from tests.manual.pages import commands
+from docs.generate import commands
 
 
 def test_no_command_drops_a_repeated_option_silently(cli):

@@ -2,10 +2,8 @@
 
 import contextlib
 import io
-import re
 import socket
 import zipfile
-from pathlib import Path
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -13,7 +11,6 @@ from prometheus_client.parser import text_string_to_metric_families
 from common.queues import control, deletion
 from common.queues.control import queue_episodes
 from common.records.episodes import Episode
-from gradeq.dashboard.routes import TABLES
 from tests.gradeq.dashboard.made import graded, plain_run, put_run, task
 from tests.gradeq.dashboard.served import Site
 from tests.support.processes import until
@@ -168,12 +165,6 @@ def test_metrics_are_for_prometheus(site):
     samples = {(it.name, *it.labels.values()): it.value for family in families for it in family.samples}
     assert samples["gradeq_episodes", "measured", "graded"] == 6
     assert samples["gradeq_queue_depth", "verifier"] == 0
-
-
-def test_every_route_is_documented():
-    manual = (Path(__file__).parents[3] / "docs/reference/http.md").read_text("utf-8")
-    routes = {f"`{it.method} {re.sub(r':[^/]+}', '}', it.path)}`" for table in TABLES for it in table}
-    assert not {route for route in routes if route not in manual}
 
 
 def test_a_change_to_an_old_run_is_seen_while_no_run_is_running(tmp_path):
