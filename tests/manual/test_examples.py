@@ -22,7 +22,9 @@ CHAPTERS = [
     ("verify-steps", "export-training-data"),
 ]
 CHAPTERS += [
-    (page,) for page in PAGES if blocks(page, "sh") and not any(page in chapter for chapter in CHAPTERS)
+    (page,)
+    for page in PAGES
+    if blocks(page, "sh") and page != "tutorial" and not any(page in chapter for chapter in CHAPTERS)
 ]
 
 

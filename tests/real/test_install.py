@@ -7,6 +7,7 @@ When root runs the test, GRADEQ_TEST_USER names that user.
 import json
 import os
 import pwd
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.manual import tutorial
 from tests.support.model import code
 from tests.support.processes import models, read_lines
 
@@ -50,8 +52,9 @@ def shell(home):
     (home / "project/workers").mkdir(parents=True)
     for name in ("common.py", "workers/__init__.py"):
         (home / "project" / name).write_text("raise SystemExit('the user\\'s own module was imported')\n")
+    (home / "empty").mkdir()
     (home / "bin").mkdir()
-    for tool in ("git", "uname"):
+    for tool in ("git", "uname", "bash", "cat", "sleep"):
         (home / "bin" / tool).symlink_to(shutil.which(tool))
     if user:
         subprocess.run(["chown", "-hR", f"{user}:", home], check=True)
@@ -62,14 +65,17 @@ def shell(home):
     def run(line):
         done = subprocess.run(line, shell=True, cwd=home, env=env, capture_output=True, text=True, **identity)
         assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
 
     run(f"{PYTHON} -m venv venv")
     return run
 
 
 @pytest.mark.parametrize("source", INSTALLS)
-def test_the_demo_runs_and_agent_code_cannot_read_its_truths(source, shell, home, model):
+def test_the_tutorial_and_the_demo_run_and_agent_code_cannot_read_the_truths(source, shell, home, model):
     shell(INSTALLS[source])
+    tutorial.check(shell(f"cd empty && bash -c {shlex.quote(tutorial.script())} 2>&1"), home / "empty")
+
     shell("cd project && gradeq demo && python -m gradeq status demo")
     episodes = read_lines(home / "project/runs/demo/episodes.jsonl")
     assert [episode["status"] for episode in episodes] == ["graded"] * 12
