@@ -1,4 +1,11 @@
-"""The paper's four task covariates, derived by the rules of docs/reference/statistics.md."""
+"""The paper's four task covariates, which its task files do not hold.
+
+- `variable_type` is of the columns that the question names, or else of all. A numeric column with over five
+  distinct values is `continuous`, any other is `categorical`, and both kinds together are `mixed`.
+- `data_dimensions` goes by rows times columns, over all the files.
+- `analysis_type` is the first of `causal`, `predictive` and `inferential` whose words the question holds.
+- `modelling` is `yes` for a causal or predictive question, and for one that speaks of a model.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,11 @@
-"""The blind extractor: the one answer that an agent commits to, chosen without the truth."""
+"""The blind extractor: the one answer that an agent commits to, chosen without the truth.
+
+For a number, `layout` sets aside code, errors and lists of next steps, and `candidates` collects the other
+numbers, from a marked answer on if `markers` finds one. `numerical` adds up the weights of the `features`
+that hold for each candidate and for giving no answer, and a softmax turns the sums into probabilities.
+Mentions of one value, such as `0.0626` and `6%`, add up. `options`, `texts` and `parts` read the other types
+of task by fixed rules.
+"""
 
 from common.records.tasks import Brief
 from grading.extractor.extraction import Extraction

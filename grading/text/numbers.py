@@ -1,4 +1,13 @@
-"""The one number parser. Every repeat in its patterns is bounded or possessive, so it takes linear time."""
+"""The one number parser. Every repeat in its patterns is bounded or possessive, so it takes linear time.
+
+- Signs: `-3`, `−3`, `-$3` and `is minus 3`. The dash in `1989-2000` is no sign. `$(42)`, `(42)%` and
+  `(42) million` are negative, but `(42)` is 42.
+- Separators: `1,234.5`, `12,34,567`, `1{,}234`, `1'234`, `1.234,5` and `3,14`. `1,234` is 1234, and `(1,2)`
+  is two numbers.
+- Units: `20%`, `20 per cent`, `6.8 percentage points`, `1.5 million` and `12k`.
+- Scientific notation and fractions: `1.2e-5`, `1.2×10⁻⁵`, `1.2*10**-5`, `2/3`, `¾`, `2 1/2`, and their LaTeX.
+- Words, up to the hundreds: `seven`, `twenty-one` and `two thirds`.
+"""
 
 import math
 import re

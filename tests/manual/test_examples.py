@@ -18,7 +18,15 @@ from tests.support.processes import free_port, read_lines
 
 # The pages of a chapter share a folder, so a later one can use the runs and workers of an earlier one.
 CHAPTERS = [
-    ("run-many-seeds", "statistics", "watch-a-run", "http", "grade-existing-responses", "compare-runs"),
+    (
+        "run-many-seeds",
+        "statistics",
+        "watch-a-run",
+        "http",
+        "grade-existing-responses",
+        "compare-runs",
+        "explain-failures",
+    ),
     ("verify-steps", "export-training-data"),
 ]
 CHAPTERS += [

@@ -1,4 +1,7 @@
-"""TableBench's scorer. It drops punctuation before it compares, so `3.5` equals `35` and `-4` equals `4`."""
+"""TableBench's scorer. It drops punctuation before it compares, so `3.5` equals `35` and `-4` equals `4`.
+
+Its published ROUGE-L is the middle of a bootstrap, where ours is the mean, so the two differ a little.
+"""
 
 import re
 import string
