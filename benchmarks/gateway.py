@@ -11,19 +11,18 @@ import asyncio
 import contextlib
 import statistics
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 from aiohttp import web
 
+from benchmarks.harness import cluster
 from common.model.api import Request
 from common.model.client import ModelClient
 from common.queues.leases import command_job
 from common.records.settings import WorkerSettings
 from tests.support.model import ScriptedModel
-from tests.support.processes import models, own_cluster
+from tests.support.processes import models
 from tests.support.streams import call, said
 
 SHORT, LONG, EPISODES, ROUNDS = 2, 22, 8, 3
@@ -99,11 +98,7 @@ def measure(space, model, worker, api):
 
 
 def main():
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        own_cluster(Path(folder)) as space,
-        contextlib.closing(ScriptedModel()) as model,
-    ):
+    with cluster() as space, contextlib.closing(ScriptedModel()) as model:
         model.intercept = lambda it: web.json_response(
             said(
                 "",

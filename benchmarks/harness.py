@@ -74,13 +74,16 @@ def memory_bytes(*roots) -> int:
     return total
 
 
+def cpu_of_ended_children() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def cpu_of_everything(work) -> float:
     """The CPU seconds of every process that `work` starts, daemons such as the private Redis included."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     ours = psutil.Process().children()
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    before = cpu_of_ended_children()
     work()
     while orphans := [child for child in psutil.Process().children() if child not in ours]:
         psutil.wait_procs(orphans)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return cpu_of_ended_children() - before

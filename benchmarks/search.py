@@ -7,17 +7,15 @@ in a Redis of this script's own. Each figure is the least of three tries.
 """
 
 import random
-import resource
-import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import parser_for
+from benchmarks.harness import cluster, cpu_of_ended_children, parser_for
 from benchmarks.report import episode, tasks
 from common.records.runs import Run, Variant
 from common.records.settings import RunSettings
 from gradeq.folders.run_folder import write_lines
-from tests.support.processes import Workspace, own_cluster
+from tests.support.processes import Workspace
 
 _TASKS, _REPEATS = 400, 25
 _SEARCHES = {
@@ -42,17 +40,15 @@ def build(folder: Path) -> None:
 
 def measure(space: Workspace, *arguments: str) -> tuple[float, float, int]:
     """Wall seconds, the command's CPU seconds, and the episodes found."""
-    start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    start, before = time.perf_counter(), cpu_of_ended_children()
     found = len(space("search", *arguments, "--json").stdout.splitlines())
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return time.perf_counter() - start, cpu, found
+    return time.perf_counter() - start, cpu_of_ended_children() - before, found
 
 
 def main() -> int:
     parser_for(__doc__).parse_args()
-    with tempfile.TemporaryDirectory() as scratch, own_cluster(Path(scratch)) as space:
-        build(folder := Path(scratch, "folder"))
+    with cluster() as space:
+        build(folder := space.folder / "folder")
         space("import", folder)
         print(f"{(folder / 'episodes.jsonl').stat().st_size / 1e6:.0f} MB of episodes\n")
         print("| search | in | found | wall | CPU |\n|" + " --- |" * 5)

@@ -9,14 +9,13 @@ up. Exits with 1 if 10 steps cost over a tenth of the replay, or if the cost gro
 
 import contextlib
 import random
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import ONE_THREAD, cpu_seconds, parser_for
+from benchmarks.harness import ONE_THREAD, cpu_of_ended_children, cpu_seconds, parser_for
 from tests.support.model import ScriptedModel, code
 from tests.support.processes import models, own_cluster
 from tests.support.verifier import give_verifier, probe, verdict
@@ -52,15 +51,12 @@ def settled_cpu(*roots) -> float:
 
 
 def replay_cost(folder: Path, steps: int, probes: int) -> float:
-    def spent() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = spent()
+    before = cpu_of_ended_children()
     for step in range(1, steps + 1):
         command = [sys.executable, "-c", "\n".join([*cells(steps)[:step], PROBE])]
         for _ in range(probes):
             subprocess.run(command, cwd=folder, env=ONE_THREAD, check=True, stdout=subprocess.DEVNULL)
-    return spent() - before
+    return cpu_of_ended_children() - before
 
 
 def verify_costs(folder: Path, episodes: int, probes: int) -> dict[int, float]:

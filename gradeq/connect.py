@@ -25,6 +25,10 @@ def file_cache(store: Store) -> FileCache:
     return FileCache(store, home().resolve() / "files")
 
 
+def sessions_folder() -> Path:
+    return home().resolve() / "sessions"
+
+
 def redis_url(flag: str | None) -> str | None:
     return flag or os.environ.get("GRADEQ_REDIS_URL") or None
 

@@ -28,9 +28,8 @@ async def report(
 
     That is report.html, summary.json, results.csv, and the tables and plots as files.
     """
-    from gradeq.console.terminal import warn
     from gradeq.exports.commands import report_run
-    from gradeq.runner.follow import print_official
+    from gradeq.runner.summary import print_official, print_rows, print_warnings
 
     folder, summary = await report_run(run, out, redis, by or ())
     if json:
@@ -42,18 +41,17 @@ async def report(
         "95% interval": "{ci_low:pct} to {ci_high:pct}",
     }
     scores = {"mean score": "{score.mean:pct}", "its interval": "{score.ci_low:pct} to {score.ci_high:pct}"}
-    _print_rows(
+    print_rows(
         columns | scores | {"tasks": "{tasks:n}", "scored": "{scored:n}", "no grade": "{missing:n}"},
         summary["variants"],
     )
-    for warning in filter(None, [summary["selection_warning"], *summary["load_warnings"]]):
-        warn(warning)
+    print_warnings(summary)
     print_official(summary)
     _print_slices(columns | {"tasks": "{tasks:n}"}, summary["variants"], keys=2)
     for source, calibration in summary["calibration"].items():
         if corrected := [each for each in calibration["variants"] if each["accuracy"] is not None]:
             print(f"\nCorrected by {'people' if source == 'person' else 'models'}:")
-            _print_rows(columns | {"labels": "{used:n}"}, corrected)
+            print_rows(columns | {"labels": "{used:n}"}, corrected)
     print(f"\n{folder / 'report.html'}")
 
 
@@ -156,6 +154,7 @@ async def history(
 
 def _print_series(entries: list[dict[str, Any]]) -> None:
     from gradeq.console.terminal import warn
+    from gradeq.runner.summary import print_rows
 
     columns = {
         "run": "{run}",
@@ -171,7 +170,7 @@ def _print_series(entries: list[dict[str, Any]]) -> None:
         "it is": "{change.verdict}",
     }
     if entries:
-        _print_rows(columns, entries, keys=2)
+        print_rows(columns, entries, keys=2)
     for warning in dict.fromkeys(warning for each in entries for warning in each["warnings"]):
         warn(warning)
     changes = [each["change"] for each in entries if each["change"] and each["change"]["changed"]]
@@ -188,6 +187,7 @@ def _margin(text: str) -> float:
 
 def _print_comparisons(found: list[dict[str, Any]]) -> None:
     from gradeq.report.formats import fill
+    from gradeq.runner.summary import print_rows
 
     columns = {
         "A": "{a}",
@@ -202,13 +202,13 @@ def _print_comparisons(found: list[dict[str, Any]]) -> None:
     }
     if found[0]["fixed_tasks"]:
         print("On these very tasks, with only the repeats as chance:")
-    _print_rows(columns, found, keys=2)
+    print_rows(columns, found, keys=2)
     if partial := [each | each["score"] for each in found if each["score"]]:
         print()
         renamed = {
             "mean score" if heading == "accuracy" else heading: cell for heading, cell in columns.items()
         }
-        _print_rows(renamed | {"mean score": "{mean_a:pct} to {mean_b:pct}"}, partial, keys=2)
+        print_rows(renamed | {"mean score": "{mean_a:pct} to {mean_b:pct}"}, partial, keys=2)
     _print_slices(columns | {"p (Holm)": "{p_holm:p}"}, found, keys=3)
     for each in found:
         _print_changes(each)
@@ -219,16 +219,19 @@ def _print_comparisons(found: list[dict[str, Any]]) -> None:
 
 def _print_changes(comparison: dict[str, Any]) -> None:
     from gradeq.report.formats import fill
+    from gradeq.runner.summary import print_rows
 
     if comparison["changed"]:
         print(
             fill("\nFrom {a} to {b}, tasks up: {gained:n}, down: {lost:n}. The largest changes:", comparison)
         )
         changes = {"task": "{task_id}", "A": "{a:pct0}", "B": "{b:pct0}", "question": "{question:brief}"}
-        _print_rows(changes, comparison["changed"][:_CHANGES_SHOWN])
+        print_rows(changes, comparison["changed"][:_CHANGES_SHOWN])
 
 
 def _print_slices(columns: dict[str, str], found: list[dict[str, Any]], keys: int) -> None:
+    from gradeq.runner.summary import print_rows
+
     for column in found[0]["slices"] if found else ():
         rows = [
             each | own | {"value": own["value"] or "(empty)"}
@@ -237,16 +240,7 @@ def _print_slices(columns: dict[str, str], found: list[dict[str, Any]], keys: in
         ]
         if rows:
             print()
-            _print_rows({f"by {column}": "{value}"} | columns, rows, keys)
-
-
-def _print_rows(columns: dict[str, str], rows: list[dict[str, Any]], keys: int = 1) -> None:
-    from gradeq.console.terminal import print_table
-    from gradeq.report.tables import make_table
-
-    table = make_table("", columns, rows)
-    headings = zip(table.headings, table.numeric, strict=True)
-    print_table([">" * numeric + heading for heading, numeric in headings], table.rows, keys)
+            print_rows({f"by {column}": "{value}"} | columns, rows, keys)
 
 
 def _print_json(value: object) -> None:

@@ -18,7 +18,7 @@ from common.records.status import POOLS
 from common.store.redis_store import Store
 from common.wording import counted, shorten
 from gradeq.config import Config
-from gradeq.connect import connect, home, redis_url
+from gradeq.connect import connect, home, redis_url, sessions_folder
 from gradeq.runner.worker_process import confinement_warning
 from producer.planning.models import resolve_models
 from producer.planning.prices import price_notes
@@ -88,7 +88,7 @@ async def _storages(store: Store) -> list[Finding]:
 
 async def _sandbox(config: Config) -> list[Finding]:
     async with (
-        Sandbox.start(config.worker, home().resolve() / "sessions") as sandbox,
+        Sandbox.start(config.worker, sessions_folder()) as sandbox,
         sandbox.session({}, 0) as session,
     ):
         cell = await session.run("import pandas", 60)

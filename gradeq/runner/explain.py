@@ -17,10 +17,8 @@ from gradeq.connect import LONG_TIMEOUT, connect
 from gradeq.console.terminal import out, plain, print_table, say, warn
 from gradeq.exports.run_folder import folder_for
 from gradeq.runner.follow import follow
-from gradeq.runner.launch import hiding, unserved
-from gradeq.runner.local_workers import local_workers
+from gradeq.runner.launch import print_estimate, verifier_worker
 from producer.planning.explanations import ASSUMPTION, Plan, plan_explanations, with_explainer
-from producer.planning.prices import price_notes
 
 
 async def explain(
@@ -36,11 +34,8 @@ async def explain(
                 )
             plan, local = await _plan(store, run), None
             if plan.sharing or status.explaining:
-                pools = await unserved(store, "verifier")
-                sources = [Path(run.settings.tasks)] if run.settings.tasks else []
-                settings = hiding(config.worker, *sources, folder)
                 local = await workers.enter_async_context(
-                    local_workers(store, run.without_verifier(), pools, settings, redis)
+                    verifier_worker(store, run.without_verifier(), folder, config.worker, redis)
                 )
                 await control.resume(store, run)
             await control.explain(store, name, plan.sharing)
@@ -51,10 +46,8 @@ async def print_cost(name: str, model: str | None, config: Config, redis: str | 
     async with connect(redis, LONG_TIMEOUT) as store:
         run = with_explainer(await store.run(name), config.run, model)
         used = (await _plan(store, run, "Would explain")).estimate
-    cost = "" if used.cost is None else f" and {dollars(used.cost)}"
-    out.print(f"Roughly {used.total:,} tokens{cost}, assuming {ASSUMPTION}.")
-    for note in price_notes({alias: spec for alias, spec in run.models.items() if alias == run.explainer}):
-        out.print(note)
+    explainer = {alias: spec for alias, spec in run.models.items() if alias == run.explainer}
+    print_estimate(used, ASSUMPTION, explainer)
     return 0
 
 

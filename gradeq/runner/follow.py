@@ -10,27 +10,19 @@ from typing import Any
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from common.queues.status import cluster_status
-from common.records.episodes import Usage, total_usage
 from common.records.status import RunStatus
 from common.store.redis_store import RunDamaged, Store
 from common.wording import counted, dollars
 from gradeq.connect import LONG_TIMEOUT
 from gradeq.console.status import warn_of_causes
-from gradeq.console.terminal import err, out, print_table, say, warn
+from gradeq.console.terminal import err, out, say, warn
 from gradeq.exports.run_folder import export_run
-from gradeq.report.formats import fill, percent
-from gradeq.report.tables import make_table
 from gradeq.runner.local_workers import LocalWorkers
+from gradeq.runner.summary import print_summary
 
 INTERRUPTED = 130
 _LINE_EVERY = 15
 _GIVE_UP_AFTER = 15
-_OUTCOMES = {
-    "clean": ">clean",
-    "error_recovered": ">repaired",
-    "nudge_recovered": ">nudged",
-    "failed": ">failed",
-}
 
 
 async def follow(
@@ -134,54 +126,6 @@ def progress_words(run: RunStatus) -> str:
     ]
     spent = f"{run.spent.total:,} tokens" if run.spent.cost is None else dollars(run.spent.cost)
     return ", ".join([*words, spent])
-
-
-def print_summary(summary: Mapping[str, Any]) -> None:
-    def row(variant: Mapping[str, Any]) -> list[object]:
-        accuracy, low, high = variant["accuracy"], variant["ci_low"], variant["ci_high"]
-        return [
-            variant["name"],
-            f"{variant['statuses'].get('graded', 0)}/{variant['episodes']}",
-            "-" if accuracy is None else percent(accuracy),
-            "-" if low is None else f"{percent(low, 0)} to {percent(high, 0)}",
-            *(variant["outcomes"].get(outcome, 0) for outcome in _OUTCOMES),
-            f"{variant['tokens']:,}",
-            dollars(variant["cost"]),
-        ]
-
-    headers = ("variant", ">graded", ">accuracy", ">95% interval", *_OUTCOMES.values(), ">tokens", ">cost")
-    print_table(headers, map(row, summary["variants"]))
-    if partial := [each for each in summary["variants"] if each["score"]]:
-        out.print()
-        cells = ("{name}", "{score.mean:pct}", "{score.ci_low:pct0} to {score.ci_high:pct0}")
-        print_table(
-            ("variant", ">mean score", ">95% interval"),
-            ([fill(it, each) for it in cells] for each in partial),
-        )
-    print_official(summary)
-    # No variant's row holds what a watching verifier, or an episode that began again, has cost.
-    paid = {role: Usage(**used) for role, used in summary["usage"].items()}
-    for_work = summary["tokens"] - paid.get("preflight", Usage()).total
-    if paid and for_work != sum(variant["tokens"] for variant in summary["variants"]):
-        paid["in all"] = total_usage(paid.values())
-        out.print()
-        rows = ((role, f"{it.calls:,}", f"{it.total:,}", dollars(it.cost)) for role, it in paid.items())
-        print_table(("paid for", ">calls", ">tokens", ">cost"), rows)
-    for warning in filter(None, [summary["selection_warning"], *summary["load_warnings"]]):
-        warn(warning)
-
-
-def print_official(summary: Mapping[str, Any]) -> None:
-    known = [each for each in summary["variants"] if each["official"]]
-    if rows := [{"name": each["name"], **part} for each in known for part in each["official"]["scores"]]:
-        columns = {"variant": "{name}", "benchmark": "{benchmark}", "part": "{part}", "tasks": "{tasks:n}"}
-        columns |= {"official": "{score:pct2}", "ours": "{ours:pct2}", "valid execution": "{valid:pct2}"}
-        table = make_table("", columns, rows)
-        out.print()
-        print_table(
-            [">" * numeric + name for name, numeric in zip(table.headings, table.numeric, strict=True)],
-            table.rows,
-        )
 
 
 def _explain(run: RunStatus) -> None:

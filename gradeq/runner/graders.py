@@ -9,7 +9,7 @@ from common.records.settings import RunSettings, WorkerSettings
 from common.records.tasks import Task
 from common.rubrics import criteria_of
 from gradeq.analysis.rows import NO_NUDGE, TITLES
-from gradeq.connect import home
+from gradeq.connect import sessions_folder
 from gradeq.console.terminal import say
 from grading.graders.official.scienceagentbench import missing_libraries
 from grading.graders.user import load_problem
@@ -21,7 +21,7 @@ from workers.graders import GraderSandbox
 
 
 def grader_sandbox(settings: WorkerSettings) -> GraderSandbox:
-    return GraderSandbox(settings, home().resolve() / "sessions")
+    return GraderSandbox(settings, sessions_folder())
 
 
 async def check_graders(settings: RunSettings, worker: WorkerSettings) -> None:

@@ -11,8 +11,8 @@ from common.model.client import ModelClient
 from common.queues import control
 from common.queues.status import cluster_status
 from common.records.agents import unknown_agent
-from common.records.episodes import RULES_VERSION, total_usage
-from common.records.runs import Run
+from common.records.episodes import RULES_VERSION, Usage, total_usage
+from common.records.runs import ModelSpec, Run
 from common.records.settings import RunSettings, WorkerSettings
 from common.records.status import Pool
 from common.records.tasks import Task
@@ -27,7 +27,7 @@ from gradeq.console.terminal import out, print_table, say, warn
 from gradeq.exports.run_folder import folder_for
 from gradeq.runner.follow import follow
 from gradeq.runner.graders import check_evaluations, check_graders
-from gradeq.runner.local_workers import local_workers
+from gradeq.runner.local_workers import LocalWorkers, local_workers
 from grading.match import answers
 from producer.planning.corrections import correct, read_corrected
 from producer.planning.estimate import ASSUMPTION, estimate
@@ -57,7 +57,7 @@ async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
                 if submission.run.settings.verifier_model:
                     pools.append("verifier")
                 matched = await _matched(store, submission, config.worker)
-                settings = hiding(config.worker, *chosen.sources, folder)
+                settings = _hiding(config.worker, *chosen.sources, folder)
                 local = await workers.enter_async_context(
                     local_workers(store, matched.run, pools, settings, redis)
                 )
@@ -124,11 +124,8 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
             updated = update(await store.run(name), config.run, "verify")
             folder = folder_for(name, out_dir)
             await _require_data(store, name, folder)
-            pools = await unserved(store, "verifier")
-            sources = [Path(updated.settings.tasks)] if updated.settings.tasks else []
-            settings = hiding(config.worker, *sources, folder)
             local = await workers.enter_async_context(
-                local_workers(store, updated.replace(explainer=None), pools, settings, redis)
+                verifier_worker(store, updated.replace(explainer=None), folder, config.worker, redis)
             )
             status = (await cluster_status(store, name)).runs[0]
             # Lifting a pause must not set agents to work.
@@ -139,7 +136,18 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
         return await follow(store, name, folder, local)
 
 
-def hiding(worker: WorkerSettings, *truths: Path) -> WorkerSettings:
+@contextlib.asynccontextmanager
+async def verifier_worker(
+    store: Store, run: Run, folder: Path, worker: WorkerSettings, redis: str | None
+) -> AsyncIterator[LocalWorkers]:
+    """Start one for the run, unless the pool has a worker already."""
+    sources = [Path(run.settings.tasks)] if run.settings.tasks else []
+    pools, settings = await unserved(store, "verifier"), _hiding(worker, *sources, folder)
+    async with local_workers(store, run, pools, settings, redis) as local:
+        yield local
+
+
+def _hiding(worker: WorkerSettings, *truths: Path) -> WorkerSettings:
     return worker.replace(hidden=(*worker.hidden, *(path.absolute() for path in (*truths, home() / "redis"))))
 
 
@@ -184,16 +192,19 @@ async def print_plan(config: Config, redis: str | None) -> int:
         ("variant", ">episodes", ">tokens", ">cost"),
         ((name, f"{episodes:,}", f"{used.total:,}", dollars(used.cost)) for name, used in costs.items()),
     )
-    print_rules(planned, tasks)
-    total = total_usage(costs.values())
-    cost = "" if total.cost is None else f" and {dollars(total.cost)}"
-    out.print(f"Roughly {total.total:,} tokens{cost}, assuming {ASSUMPTION}.")
-    for note in price_notes(planned.all_models):
-        out.print(note)
+    _print_rules(planned, tasks)
+    print_estimate(total_usage(costs.values()), ASSUMPTION, planned.all_models)
     return 0
 
 
-def print_rules(planned: Run, tasks: Iterable[Task]) -> None:
+def print_estimate(used: Usage, assumption: str, models: dict[str, ModelSpec]) -> None:
+    cost = "" if used.cost is None else f" and {dollars(used.cost)}"
+    out.print(f"Roughly {used.total:,} tokens{cost}, assuming {assumption}.")
+    for note in price_notes(models):
+        out.print(note)
+
+
+def _print_rules(planned: Run, tasks: Iterable[Task]) -> None:
     rules = planned.rules
     counts = count_rules(rule_in_words(task, rules) for task in tasks)
     print_table(("rule", ">tasks"), ((rule, f"{count:,}") for rule, count in counts.items()))
@@ -201,7 +212,7 @@ def print_rules(planned: Run, tasks: Iterable[Task]) -> None:
 
 def _tell_of_new_rules(stored: Run, updated: Run, tasks: list[Task]) -> None:
     say(f"It moves from version {stored.rules_version} of the match rules to the present ones:")
-    print_rules(updated, tasks)
+    _print_rules(updated, tasks)
     if any(task.metadata.get("atol") or task.metadata.get("accept") for task in tasks):
         warn("Its tasks were stored before `atol` and `accept` were read. They count only in a new run.")
 

@@ -18,7 +18,7 @@ from common.records.settings import WorkerSettings
 from common.records.status import Pool
 from common.store.cleanup import do_what_is_due
 from common.store.redis_store import Store
-from gradeq.connect import LONG_TIMEOUT, connect, file_cache, home
+from gradeq.connect import LONG_TIMEOUT, connect, file_cache, sessions_folder
 from gradeq.console.terminal import say, warn
 from gradeq.runner.local_workers import Assignment
 
@@ -83,7 +83,7 @@ async def _handler(
     from workers.explainer.worker import ExplainingHandler
     from workers.sandbox import Sandbox
 
-    sandbox = await stack.enter_async_context(Sandbox.start(settings, home().resolve() / "sessions"))
+    sandbox = await stack.enter_async_context(Sandbox.start(settings, sessions_folder()))
     sandbox.hide(await store.locations.folders())
     if warning := confinement_warning(sandbox.info):
         warn(warning)

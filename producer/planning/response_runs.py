@@ -1,16 +1,20 @@
 """Plan and queue a run whose responses were made elsewhere."""
 
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from common.batches import batches
 from common.errors import InputError
 from common.prompts import load_prompts
 from common.queues import control
+from common.queues.repair import repair
 from common.records.base import digest
 from common.records.runs import Run, Variant, check_run_name
 from common.records.settings import RunSettings
 from common.records.tasks import DataFile
+from common.store.locks import run_lock
 from common.store.redis_store import Store
 from producer.planning.earlier_digest import CONTENT, digest_for
 from producer.planning.graders import grader_names, require_judge, with_graders
@@ -29,16 +33,24 @@ _USAGE = "responses_usage"
 _RUN_CODE = ("TableBench", "ScienceAgentBench")
 
 
-async def plan_grading(
+@asynccontextmanager
+async def prepared_grading(
     store: Store, source: Path, responses: Responses, settings: RunSettings, name: str | None
-) -> Run:
-    """A new run, or the stored one if it has these very responses under these rules. Nothing is written."""
+) -> AsyncIterator[Run]:
+    """The run for these responses. No other command changes it until the block ends."""
+    planned = _plan(source, responses, settings)
+    # The first look gives the name to lock, and refuses another file's run before a repair could touch it.
+    name = (await _new_or_stored(store, planned, source, responses, settings, name)).name
+    async with run_lock(store, name):
+        await repair(store, name, responses.tasks)
+        yield await _new_or_stored(store, planned, source, responses, settings, name)
+
+
+def _plan(source: Path, responses: Responses, settings: RunSettings) -> Run:
     if len(responses.variants) > MAX_VARIANTS:
         raise InputError(
             f"{source} has over {MAX_VARIANTS} variants. Check its `variant` column, or split it."
         )
-    content = await digest_for(store, responses, name, name_from_file(str(source.absolute())))
-    digests = {CONTENT: content, _OWN_RULES: responses.own_rules, _USAGE: responses.usage}
     run = Run(
         name="",
         created=time.time(),
@@ -46,13 +58,23 @@ async def plan_grading(
         variants=tuple(Variant(name=variant) for variant in responses.variants),
         models=resolve_models(settings, [settings.judge_model]),
         prompts=load_prompts() | run_prompts(settings),
-        versions=versions() | {name: value for name, value in digests.items() if value},
+        versions=versions(),
         **present_rules(settings),
     )
     run = with_graders(run, settings)
     run = run.replace(data=run.data | {file.sha256: file.name for file in _needed_files(run, responses)})
     require_judge(run, responses.with_files_or_rubric)
     check_priced(run)
+    return run
+
+
+async def _new_or_stored(
+    store: Store, planned: Run, source: Path, responses: Responses, settings: RunSettings, name: str | None
+) -> Run:
+    """A new run, or the stored one if it has these very responses under these rules. Nothing is written."""
+    content = await digest_for(store, responses, name, name_from_file(str(source.absolute())))
+    digests = {CONTENT: content, _OWN_RULES: responses.own_rules, _USAGE: responses.usage}
+    run = planned.replace(versions=planned.versions | {key: it for key, it in digests.items() if it})
     name = name or await _default_name(store, source, run)
     if not (stored := await store.find_run(check_run_name(name))):
         return run.replace(name=name)
