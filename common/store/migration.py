@@ -3,8 +3,10 @@
 import asyncio
 
 from common.errors import InputError
+from common.records.runs import Run
 from common.records.status import POOLS
-from common.store.connection import Connection
+from common.store.connection import Connection, run_key
+from common.store.packing import unpack
 
 STORE_FORMAT = 2
 
@@ -26,6 +28,8 @@ async def migrate(connection: Connection) -> None:
         )
     if outdated := used and found < STORE_FORMAT:
         await _require_no_old_workers(connection)
+        for name in await connection.call("ZRANGE", "gq:runs", 0, -1):
+            await _withdraw_old_grades(connection, name.decode())
     if outdated or unfinished:
         while await connection.script("migrate", {"format": STORE_FORMAT}):
             pass
@@ -33,6 +37,18 @@ async def migrate(connection: Connection) -> None:
 
 async def _format(connection: Connection) -> int:
     return int(await connection.call("GET", "gq:format") or 1)
+
+
+async def _withdraw_old_grades(connection: Connection, name: str) -> None:
+    """In format 1, a cancelled regrade left grades by the old rules in the summaries, which name no rules."""
+    if not (stored := await connection.call("HGET", run_key(name, "meta"), "run")):
+        return
+    rules, cursor = Run.model_validate_json(stored).rules, None
+    while cursor != 0 and await _format(connection) < STORE_FORMAT:
+        cursor, page = await connection.call("HSCAN", run_key(name, "episodes"), cursor or 0, "COUNT", 200)
+        old = (each for each in map(unpack, page.values()) if each.rules not in (None, rules))
+        if errors := {each.id: each.under(rules).error or "" for each in old}:
+            await connection.script("withdraw_grades", {"run": name, "errors": errors})
 
 
 async def _require_no_old_workers(connection: Connection) -> None:

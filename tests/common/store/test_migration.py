@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 import time
 from pathlib import Path
@@ -67,6 +68,22 @@ def test_a_migration_that_was_killed_goes_on(cluster, old, redis_server, steps):
     asyncio.run(begin())
     assert old.exists(f"{RUN}:backlog:agent")
     assert_migrated(cluster, old)
+
+
+def test_the_grades_that_a_cancelled_regrade_left_count_nowhere(cluster, old, model):
+    stored = old.hget("gq:run:finished:meta", "run").decode()
+    run = json.loads(re.sub(r"http://[\d.:]+/v1", model.url, stored))
+    run["settings"]["rtol"] = 0.001
+    old.hset("gq:run:finished:meta", "run", json.dumps(run))
+
+    def scored():
+        entries = json.loads(cluster("history", "finished", "--json").stdout)["series"][0]["entries"]
+        return sum(each["scored"] for each in entries)
+
+    assert (scored(), cluster.status("finished").counts["cancelled"]) == (0, 8)
+    assert "other rules" in cluster("show", "finished", "0").stdout
+    cluster("regrade", "finished")
+    assert scored() == 8
 
 
 def test_living_old_workers_are_named_and_nothing_changes(cluster, old):
