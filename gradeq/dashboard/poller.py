@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
+import orjson
 from aiohttp import web
 
 from common.errors import GradeqError, StoreUnavailable
@@ -45,6 +46,7 @@ class Poller:
         self._feed = Feed(store)
         self._last: ClusterStatus | None = None
         self._stamp, self._active = b"", False
+        self._written: tuple[Runs, orjson.Fragment] = (), orjson.Fragment(b"[]")
         self._done_for: dict[str, object] = {}
         """The runs as they were when each piece of work last followed them."""
 
@@ -75,7 +77,12 @@ class Poller:
     async def script_event(self) -> bytes:
         if self.outage:
             return event("trouble", {"message": self.outage})
-        return event("status", self.rates.overview_json(await self._status.recent()))
+        cluster = await self._status.recent()
+        # The tuple stays the same only while no run is running, and then nothing else changes a run's JSON.
+        if self._written[0] is not cluster.runs:
+            runs = orjson.dumps([self.rates.run_json(cluster, run) for run in cluster.runs])
+            self._written = cluster.runs, orjson.Fragment(runs)
+        return event("status", self.rates.overview_json(cluster, self._written[1]))
 
     async def keep_up(self) -> None:
         """Apart, so that a large run's reading never delays the heartbeat."""

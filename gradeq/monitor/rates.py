@@ -100,9 +100,10 @@ class RateHistory:
             "seconds_left": self.seconds_left(run),
         }
 
-    def overview_json(self, cluster: ClusterStatus) -> dict[str, Any]:
+    def overview_json(self, cluster: ClusterStatus, runs: object = None) -> dict[str, Any]:
+        """`runs` takes the place of the runs' JSON, for a caller that has kept it."""
         return cluster.model_dump(exclude={"runs": True, "workers": {"__all__": {"jobs"}}}) | {
-            "runs": [self.run_json(cluster, run) for run in cluster.runs],
+            "runs": runs or [self.run_json(cluster, run) for run in cluster.runs],
             "queues": [queue._asdict() for queue in self.queues(cluster)],
             "bottleneck": bottleneck(cluster)._asdict(),
         }
