@@ -34,8 +34,8 @@ class FileCache:
     async def prune(self) -> None:
         """Remove the files whose last run has been deleted."""
         if cached := [path.name for path in self.folder.glob("[!.]*")]:
-            freed = await self._store.connection.call("SMISMEMBER", "gq:freed", *cached)
-            for sha256 in (name for name, is_freed in zip(cached, freed, strict=True) if is_freed):
+            freed = await self._store.connection.script("freed", {"files": cached})
+            for sha256 in map(bytes.decode, freed):
                 with suppress(OSError), self._lock(sha256[:2]) as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     (self.folder / sha256).unlink()

@@ -10,7 +10,7 @@ ENOUGH = "~gq:* ~arq:* +@read +@write +@scripting +@transaction +@connection -@d
 
 _OUTSIDE_SCRIPTS = (
     "info get set setnx exists expire persist del unlink scan hget hset hdel hmget hgetall hscan hlen hvals "
-    "hexists lrange rpush sadd smembers smismember zrevrange"
+    "hexists lrange rpush sadd smembers zrevrange"
 )
 _BY_ARQ = "watch unwatch multi exec psetex incrby pexpire zscore zrangebyscore zincrby zrem zcard dbsize"
 # The words for a refusal inside a script differ between versions.

@@ -4,5 +4,5 @@ local meta = key(args.run, 'meta')
 if redis.call('HEXISTS', meta, 'run') == 1 and redis.call('HSETNX', meta, 'storage', args.storage) == 1 then
   redis.call('HSET', meta, 'revision', redis.sha1hex(args.storage))
   -- This takes up what a killed command leaves, and what workers were about to store.
-  redis.call('ZADD', 'gq:cleanup', 'LT', now + 60, 'run ' .. args.run)
+  schedule_cleanup('run ' .. args.run, 60)
 end

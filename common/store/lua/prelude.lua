@@ -18,6 +18,12 @@ end
 -- already paid for must be stored; new work is turned away before it gets here.
 local function write_even_if_full() redis.call('DEL', 'gq:nothing') end
 
+-- An earlier time stands. ZADD's option LT would do this, but needs Redis 6.2.
+local function schedule_cleanup(task, seconds)
+  local due = tonumber(redis.call('ZSCORE', 'gq:cleanup', task) or math.huge)
+  if now + seconds < due then redis.call('ZADD', 'gq:cleanup', now + seconds, task) end
+end
+
 local function note(run, job, message)
   local episode = explained_by(job) or job
   redis.call('XADD', 'gq:notes', 'MAXLEN', '~', 200, '*', 'run', run, 'episode', episode, 'message', message)

@@ -6,5 +6,5 @@ for _, name in ipairs(args.names) do
   redis.call('ZADD', unused, 'NX', now, name)
   if redis.call('ZSCORE', unused, name) + args.grace <= now then table.insert(over, name) end
 end
-if #over < #args.names then redis.call('ZADD', 'gq:cleanup', 'LT', now + args.grace, 'run ' .. args.run) end
+if #over < #args.names then schedule_cleanup('run ' .. args.run, args.grace) end
 return over

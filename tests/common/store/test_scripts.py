@@ -1,5 +1,7 @@
 """A command whose reply is lost is sent again, so each script must be safe to repeat."""
 
+import re
+
 import pytest
 
 from common.queues import control
@@ -9,6 +11,8 @@ from common.records.episodes import Episode
 from common.records.runs import Run, Variant
 from common.records.settings import RunSettings
 from common.records.tasks import Task
+from common.store import permissions
+from common.store.scripts import LUA
 from gradeq.connect import connect
 
 
@@ -71,3 +75,28 @@ async def test_cancelling_a_regrade_keeps_the_grades(store):
     assert (await cluster_status(store, "r")).runs[0].state == "running"
     await control.cancel(store, "r")
     assert await store.episode("r", "t:v:0") == graded
+
+
+async def test_no_command_or_option_is_newer_than_redis_5(store):
+    """Ubuntu 22.04 ships Redis 6.0. A newer server knows when each command and option was added."""
+    if int((await store.connection.call("INFO"))["redis_version"].split(".")[0]) < 7:
+        pytest.skip("COMMAND DOCS needs Redis 7")
+
+    def newer(described, command):
+        fields = dict(zip(described[::2], described[1::2], strict=True))
+        if int(fields.get(b"since", b"0").split(b".")[0]) > 5:
+            yield from [command] if b"name" not in fields else tokens(fields)
+        for argument in fields.get(b"arguments", ()):
+            yield from newer(argument, command)
+
+    def tokens(fields):
+        inner = (dict(zip(each[::2], each[1::2], strict=True)) for each in fields.get(b"arguments", ()))
+        return [each[b"token"].decode() for each in (fields, *inner) if b"token" in each]
+
+    source = "".join(
+        file.read_text() for file in LUA.parent.parent.rglob("*") if file.suffix in (".lua", ".py")
+    )
+    for command in map(str.upper, permissions.needed(LUA)["commands"]):
+        _, described = await store.connection.call("COMMAND DOCS", command)
+        calls = "".join(re.findall(rf"call\(.{command}\b.*", source))
+        assert not [word for word in newer(described, command) if re.search(rf"['\"]{word}['\"]", calls)]
