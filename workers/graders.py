@@ -6,14 +6,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from common.queues.jobs import Decline
 from common.records.settings import SandboxSettings
 from common.records.status import Shortage
 from grading.programs import Call, Ran
-from workers.sandbox import Crowded, Sandbox, SandboxError
+from workers.sandbox import Sandbox
 from workers.sandbox.outputs import Outputs, folders_for
-
-_ATTEMPTS = 3
+from workers.sandbox.retry import with_retries
 
 
 class GraderSandbox(AsyncExitStack):
@@ -38,17 +36,7 @@ class GraderSandbox(AsyncExitStack):
                     Sandbox.start(self._settings, self._root)
                 )
         sandbox.hide(self._hidden)
-        failures = 0
-        while True:
-            try:
-                return await _run(sandbox, call)
-            except Crowded:
-                continue
-            except SandboxError as error:
-                if sandbox.shortage and call.run:
-                    raise Decline(str(error)) from None
-                if (failures := failures + 1) == _ATTEMPTS:
-                    raise
+        return await with_retries(sandbox, lambda: _run(sandbox, call), in_job=bool(call.run))
 
 
 async def _run(sandbox: Sandbox, call: Call) -> Ran:

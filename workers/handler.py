@@ -8,17 +8,16 @@ from pathlib import Path
 
 from common.errors import InputError
 from common.model.client import ModelClient
-from common.queues.jobs import Decline, Job
+from common.queues.jobs import Job
 from common.records.runs import Run, SandboxInfo
 from common.records.settings import WorkerSettings
 from common.records.status import Shortage
 from common.records.tasks import Brief
 from common.store.files import FileCache
 from common.store.redis_store import Store
-from workers.sandbox import Crowded, Sandbox, SandboxError
+from workers.sandbox import Sandbox, SandboxError
 from workers.sandbox.outputs import folders_for
-
-_SANDBOX_ATTEMPTS = 3
+from workers.sandbox.retry import with_retries
 
 _CONFINEMENTS = ("none", "partial", "full")
 
@@ -48,17 +47,7 @@ class SandboxedHandler(ABC):
         """Do the job. It is tried again, from its journal, if the sandbox fails."""
 
     async def handle(self, job: Job) -> None:
-        failures = 0
-        while True:
-            try:
-                return await self.work(job)
-            except Crowded:
-                continue
-            except SandboxError as error:
-                if self.sandbox.shortage:
-                    raise Decline(str(error)) from None
-                if (failures := failures + 1) == _SANDBOX_ATTEMPTS:
-                    raise
+        await with_retries(self.sandbox, lambda: self.work(job))
 
     @asynccontextmanager
     async def data_files(self, job: Job, task: Brief) -> AsyncIterator[dict[str, Path]]:

@@ -13,7 +13,7 @@ from common.model.exchange import Models
 from common.model.failures import CallFailed
 from common.model.http import Endpoints
 from common.model.limiter import Limiter
-from common.model.retry import backoff, ping
+from common.model.retry import CURABLE, backoff, ping
 from common.queues import control
 from common.queues.jobs import Decline, HandBack, Job
 from common.records.base import digest
@@ -63,7 +63,7 @@ class ModelClient:
             try:
                 await self.attempt(job, alias, request, key)
             except CallFailed as failure:
-                if failure.kind in ("rate", "transient", "unreachable"):
+                if failure.kind in CURABLE:
                     await self._wait_to_retry(job, alias, request, failure, failures)
                 elif failure.kind != "parameter":
                     await self._give_up(job, alias, request, failure, failures)

@@ -64,7 +64,7 @@ async def _redis(redis: str | None) -> list[Finding]:
 async def _storages(store: Store) -> list[Finding]:
     """The one for new runs, and those of the stored runs."""
     locations = store.locations
-    locations.patience = 0
+    locations.wait_seconds = 0
 
     async def for_new_runs() -> list[Finding]:
         if not locations.has_default:

@@ -33,7 +33,7 @@ async def serve(
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(connect(redis, LONG_TIMEOUT))
         # A job that cannot reach the storage goes back to its queue, and frees its slot for other runs.
-        store.locations.patience = 0
+        store.locations.wait_seconds = 0
         client = ModelClient(settings)
         stack.push_async_callback(client.aclose)
         handler = await _handler(pool, settings, store, client, stack)

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from common.errors import InputError
 from common.model.failures import CallFailed
 from common.queues.jobs import Job
 from common.queues.status import cluster_status
@@ -21,10 +20,6 @@ class ExplainingHandler(VerifierHandler):
 
     def models_of(self, run: Run) -> list[str]:
         return [*super().models_of(run), *filter(None, [run.explainer])]
-
-    async def preflight(self, run: Run | None) -> None:
-        if run and not self.models_of(run):
-            raise InputError("it has no verifier model.")
 
     async def decline_reason(self, run: Run) -> str | None:
         """A model that has no work now need not be up."""

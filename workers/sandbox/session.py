@@ -26,7 +26,7 @@ from workers.sandbox.cells import (
 )
 from workers.sandbox.footprint import Footprint
 from workers.sandbox.host import Host
-from workers.sandbox.inside.figures import MAX_BYTES, MAX_FIGURES
+from workers.sandbox.inside.figures import MAX_FIGURES, is_figure
 from workers.sandbox.interpreter import Interpreter
 from workers.sandbox.link import Message
 from workers.sandbox.output import ERROR_CHARACTERS, tidy
@@ -126,14 +126,14 @@ class Session:
             path = path.relative_to(interpreter.forks.active_folder)
         return folders.read(interpreter.folder, path, limit)
 
-    async def branch(self, seed: int | None = None) -> "Session":
-        """A copy of the variables and the folder. Without a seed, the generators are copied too."""
+    async def branch(self) -> "Session":
+        """A copy of the variables, the generators and the folder."""
         async with self._lock:
             self._require_open()
-            branch = Session(self._host, self._files, self._seed if seed is None else seed, None, self)
+            branch = Session(self._host, self._files, self._seed, None, self)
             branch._memory_kills = self._memory_kills
             branch._history = list(self._history)
-            branch._seeded = self._seeded and seed is None
+            branch._seeded = self._seeded
             try:
                 if self._history and self._host.fork:
                     await self._fork_into(branch)
@@ -229,7 +229,7 @@ def _finished(message: Message, folder: Path) -> Cell:
         raise SessionLost("it wrote to its link to the worker") from None
     return Cell(
         error=None if error is None else tidy(str(error), folder, ERROR_CHARACTERS),
-        figures=tuple(png for png in figures if png.startswith(b"\x89PNG") and len(png) <= MAX_BYTES),
+        figures=tuple(filter(is_figure, figures)),
     )
 
 

@@ -23,7 +23,7 @@ class VerifierHandler(SandboxedHandler):
         return list(filter(None, [run.settings.verifier_model, run.settings.document_model]))
 
     async def preflight(self, run: Run | None) -> None:
-        if run and not run.settings.verifier_model:
+        if run and not self.models_of(run):
             raise InputError("it has no verifier model.")
 
     async def work(self, job: Job) -> None:

@@ -46,9 +46,9 @@ class Storage(ABC):
     endpoint = ""
     """The server, where the URL does not name it."""
 
-    def __init__(self, url: str, id: str = "", patience: float = 0) -> None:
+    def __init__(self, url: str, id: str = "", wait_seconds: float = 0) -> None:
         """Raises InputError for a URL that is wrong."""
-        self.url, self.id, self._patience = url.rstrip("/"), id, patience
+        self.url, self.id, self._wait_seconds = url.rstrip("/"), id, wait_seconds
         self.reachable = False
         """Whether the last call got through. Only then does the next wait out a failure."""
 
@@ -188,7 +188,7 @@ class Storage(ABC):
     ) -> T:
         from obstore.exceptions import BaseError
 
-        deadline, warned = time.monotonic() + (self._patience if wait and self.reachable else 0), False
+        deadline, warned = time.monotonic() + (self._wait_seconds if wait and self.reachable else 0), False
         while True:
             try:
                 async with asyncio.timeout(seconds):

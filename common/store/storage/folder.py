@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 class Folder(Storage):
-    def __init__(self, url: str, id: str = "", patience: float = 0) -> None:
-        super().__init__(url, id, patience)
+    def __init__(self, url: str, id: str = "", wait_seconds: float = 0) -> None:
+        super().__init__(url, id, wait_seconds)
         if not (found := re.fullmatch(r"file://(?:localhost)?(/.+)", self.url, re.IGNORECASE)):
             raise InputError("GRADEQ_STORAGE_URL needs a folder's whole path, as in file:///mnt/gradeq.")
         self.path = Path(unquote(found[1]))

@@ -52,7 +52,7 @@ class Location(NamedTuple):
 class Locations:
     def __init__(self, connection: Connection, settings: StorageSettings) -> None:
         self._call, self._url, self._home = connection.call, settings.url, settings.home
-        self.patience = connection.timeout
+        self.wait_seconds = connection.timeout
         """Seconds for which to wait for a storage that has stopped answering."""
         self.has_default = bool(settings.url) or settings.private
         self._found: dict[str, Storage] = {}
@@ -143,7 +143,7 @@ class Locations:
                 "GRADEQ_STORAGE_URL should look like file:///FOLDER or s3://BUCKET/FOLDER. "
                 "Unset it to keep files with the store."
             )
-        return kind(url, id, self.patience)
+        return kind(url, id, self.wait_seconds)
 
     async def _reach_at(self, url: str, id: str, address: Address) -> Storage:
         if not url:

@@ -30,8 +30,8 @@ _CAUSES = {
 
 
 class Bucket(Storage):
-    def __init__(self, url: str, id: str = "", patience: float = 0) -> None:
-        super().__init__(url, id, patience)
+    def __init__(self, url: str, id: str = "", wait_seconds: float = 0) -> None:
+        super().__init__(url, id, wait_seconds)
         if re.search("[@?]", url):
             raise InputError(
                 f"GRADEQ_STORAGE_URL is stored with each run, so it takes no credentials or options. Set "

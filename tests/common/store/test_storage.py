@@ -77,7 +77,7 @@ def opened(redis_server):
     @asynccontextmanager
     async def open_with(url="", **settings):
         async with open_store(redis_server.url, 30, StorageSettings(url, **settings)) as store:
-            store.locations.patience = 0
+            store.locations.wait_seconds = 0
             yield store
 
     return open_with

@@ -69,13 +69,11 @@ async def test_an_unused_branch_can_be_branched(session, show):
         assert await show(grandchild, "token") == await show(session, "token")
 
 
-async def test_generators_go_on_unless_the_branch_has_a_seed(session, show):
+async def test_generators_go_on_in_a_branch(session, show):
     await show(session, START)
-    draws = []
-    for seed in (None, 5, 5):
-        async with await session.branch(seed) as branch:
-            draws.append(await show(branch, DRAW))
-    assert await show(session, DRAW) == draws[0] != draws[1] == draws[2]
+    async with await session.branch() as branch:
+        first, second = await show(branch, DRAW), await show(branch, DRAW)
+    assert await show(session, DRAW) == first != second
 
 
 async def test_libraries_that_look_at_their_own_process_work(session, show):

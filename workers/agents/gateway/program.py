@@ -35,13 +35,7 @@ _NO_KEY_FILE = {"PYTHON_DOTENV_DISABLED": "1"}
 class Running(Process):
     def __init__(self, program: Program, gateway: Gateway) -> None:
         super().__init__(program)
-        self.gateway, self.folder = gateway, program.folder
-        self._charged = 0.0
-
-    def charge(self) -> float:
-        """The CPU time that it has used since the last call."""
-        before, self._charged = self._charged, max(self._charged, self._program.usage.cpu)
-        return round(self._charged - before, 3)
+        self.gateway = gateway
 
     async def answer(self, seconds_left: Callable[[], float], may_be_empty: bool = False) -> str:
         """What it has printed when it exits. Raises Broken, or what one of its calls has met."""
@@ -56,7 +50,7 @@ class Running(Process):
                         Clock(seconds_left(), self._charged),
                         -1 if gateway.pending else gateway.taken,
                     )
-                clock.advance(self._program.usage)
+                clock.advance(self._usage())
             if gateway.failure.done():
                 raise gateway.failure.result()
             return printing.result()

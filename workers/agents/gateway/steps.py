@@ -15,7 +15,7 @@ from common.replies.code import code_of
 from common.replies.reasoning import split_reasoning
 from workers.agents.gateway.calls import Said, images_of, text_of
 from workers.agents.gateway.results import code_in, read_result, with_fences
-from workers.sandbox.inside.figures import MAX_BYTES, MAX_FIGURES
+from workers.sandbox.inside.figures import MAX_FIGURES, is_figure
 from workers.sandbox.output import ERROR_CHARACTERS, shorten
 
 TEXT_CHARACTERS = 100_000
@@ -154,5 +154,5 @@ def _figures(images: Iterable[Message]) -> Iterator[tuple[str, bytes]]:
     for url in (image["image_url"]["url"] for image in images):
         with suppress(ValueError):
             png = base64.b64decode(url.removeprefix(_PNG)) if url.startswith(_PNG) else b""
-            if png.startswith(b"\x89PNG") and len(png) <= MAX_BYTES:
+            if is_figure(png):
                 yield f"{hashlib.sha256(png).hexdigest()[:24]}.png", png

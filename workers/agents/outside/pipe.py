@@ -13,7 +13,7 @@ from common.errors import InputError, explain
 from common.records.settings import AgentSettings
 from workers.agents.outside.messages import REQUEST, Ready, Request
 from workers.agents.outside.process import Broken, Process, launch_of
-from workers.sandbox import Footprint, Program, Sandbox
+from workers.sandbox import Footprint, Sandbox
 from workers.sandbox.cells import OutOfTime, SessionLost
 from workers.sandbox.programs import LINE_BYTES
 from workers.sandbox.watchdog import Clock, Limits, Usage, tree
@@ -24,10 +24,6 @@ _ANY_SIZE = Limits(sys.maxsize, sys.maxsize)
 
 
 class Pipe(Process):
-    def __init__(self, program: Program) -> None:
-        super().__init__(program)
-        self._charged = 0.0
-
     def send(self, kind: str, **fields: object) -> None:
         """Never waits, so a program that does not read cannot block the worker. `max_steps` bounds it."""
         if not self._program.stdin.is_closing():
@@ -44,11 +40,6 @@ class Pipe(Process):
             start = line[:200].decode(errors="replace").rstrip()
             raise Broken(f"wrote {start!r}, which is no request ({explain(error)[:300]})") from None
 
-    def charge(self) -> float:
-        """The CPU time that it has used since the last call."""
-        before, self._charged = self._charged, max(self._charged, self._usage().cpu)
-        return round(self._charged - before, 3)
-
     async def _line(self, seconds: float) -> bytes:
         clock = Clock(seconds, self._charged)
         while True:
@@ -63,6 +54,7 @@ class Pipe(Process):
                 raise Broken("did not write its next line in time. Does it flush stdout?", "time") from None
 
     def _usage(self) -> Usage:
+        """Measured now, since the watchdog may not have looked since the last line."""
         with suppress(psutil.Error, SessionLost):
             return _ANY_SIZE.check_processes(tree(psutil.Process(self._program.pid)))
         return Usage(cpu=self._charged, running=False)

@@ -11,6 +11,7 @@ from common.errors import InputError
 from common.records.episodes import StopReason
 from common.records.settings import AgentSettings
 from workers.sandbox import Launch, Program
+from workers.sandbox.watchdog import Usage
 
 STDERR_BYTES = 64 << 20
 TAIL_BYTES = 4000
@@ -34,6 +35,15 @@ class Process:
         self._program, self.folder = program, program.folder
         self._tail, self._flooded = b"", False
         self._listening = asyncio.create_task(self._listen())
+        self._charged = 0.0
+
+    def charge(self) -> float:
+        """The CPU time that it has used since the last call."""
+        before, self._charged = self._charged, max(self._charged, self._usage().cpu)
+        return round(self._charged - before, 3)
+
+    def _usage(self) -> Usage:
+        return self._program.usage
 
     async def stderr_tail(self) -> str:
         """End the program, and return the tail of its stderr."""

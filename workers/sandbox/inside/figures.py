@@ -10,10 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-MAX_FIGURES, MAX_BYTES = 8, 1 << 20
+MAX_FIGURES, _MAX_BYTES = 8, 1 << 20
 _DPI, _LONGEST_SIDE = 80, 1600
 _ROOMY = (6, 4)
 """Inches."""
+
+
+def is_figure(image: bytes) -> bool:
+    """Whether it can be kept with a step."""
+    return image.startswith(b"\x89PNG") and len(image) <= _MAX_BYTES
 
 
 class Gallery:
@@ -66,7 +71,7 @@ class Gallery:
         return [base64.b64encode(image).decode() for image in images.values()]
 
     def _keep(self, figure: object, image: bytes) -> None:
-        if image.startswith(b"\x89PNG") and len(image) <= MAX_BYTES and len(self.images) < MAX_FIGURES:
+        if is_figure(image) and len(self.images) < MAX_FIGURES:
             self.images[_identity(figure)] = image
 
 
