@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 _WORD = re.compile(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*)*|[\W_]+")
@@ -51,3 +51,9 @@ def _without_shared(words: list[str], shared: Counter[str], length: int) -> str:
         text = re.sub(r"…[\W_]*", "…", "".join(kept))
     half = length // 2
     return text if len(text) <= length else f"{text[:half]}…{text[len(text) - (length - half - 1) :]}"
+
+
+def unstated_choices(question: str, choices: Sequence[str]) -> Sequence[str]:
+    """The options to list beneath a question: none if it names them all, as "A. … B. …" names `a` and `b`."""
+    patterns = (rf"(?<!\w){re.escape(choice.strip('()').rstrip('.'))}(?!\w)" for choice in choices)
+    return () if all(re.search(each, question, re.IGNORECASE) for each in patterns) else choices

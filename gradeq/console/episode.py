@@ -6,7 +6,7 @@ from common.records.agents import PROGRAM_END
 from common.records.episodes import Episode, Grade, Step
 from common.records.explanations import CAUSES
 from common.records.tasks import Task
-from common.wording import shorten
+from common.wording import shorten, unstated_choices
 from gradeq.console.terminal import out, plain, print_table
 
 _REASON = 120
@@ -17,6 +17,7 @@ def print_episode(task: Task, episode: Episode) -> None:
     facts = (episode.status, episode.outcome, episode.stop_reason and f"stopped: {episode.stop_reason}")
     out.print(plain(f"{episode.id}  {', '.join(filter(None, facts))}, {episode.time:.1f} s"), style="bold")
     _block("Question", task.question)
+    _block("Options", "\n".join(unstated_choices(task.question, task.choices)))
     for step in episode.steps:
         _print_step(step)
     out.print()

@@ -8,8 +8,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from common.wording import counted, dollars, shorten
+from common.wording import counted, dollars, shorten, unstated_choices
 from gradeq.analysis.rows import TITLES
+from gradeq.report.terms import MEANINGS
 
 BLANK = "–"
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -89,4 +90,5 @@ def html_templates(package: str, formats: Mapping[str, Callable[[Any], str]]) ->
         auto_reload=False,
     )
     templates.filters = {**formats, "count_of": counted, **templates.filters}
+    templates.globals |= {"meanings": MEANINGS, "unstated_choices": unstated_choices}
     return templates

@@ -10,6 +10,7 @@ from common.errors import InputError
 from common.records.base import digest
 from common.records.episodes import Episode
 from common.records.labels import SOURCES, Label, Source
+from common.wording import unstated_choices
 from gradeq.analysis.data import RunData
 from gradeq.analysis.rows import TaskRow
 from gradeq.folders.spreadsheet import unquoted
@@ -68,7 +69,7 @@ def sheet_row(
     episode: Episode, task: TaskRow, rubric: str, files: Mapping[str, bytes | None], *, masked: bool
 ) -> tuple[object, ...]:
     """`rubric` is the run's. `files` are the outputs and the gold files, by their titles."""
-    question = "\n".join((task.question, *task.choices))
+    question = "\n".join((task.question, *unstated_choices(task.question, task.choices)))
     name = mask(episode.id) if masked else episode.id
     rule = "; also right: ".join((task.rule_in_words, *task.accept))
     rule = "\n\n".join(filter(None, [rule, task.rubric or rubric]))

@@ -1,6 +1,6 @@
 import random
 
-from common.wording import dollars, short_names
+from common.wording import dollars, short_names, unstated_choices
 from gradeq.report.formats import fill
 
 
@@ -31,3 +31,12 @@ def test_shortened_names_never_look_the_same():
         short = short_names(names, length)
         assert len(set(short.values())) == len(names)
         assert all(short[name] == name for name in names if len(name) <= length)
+
+
+def test_options_are_listed_only_where_the_question_does_not_name_them():
+    lettered = "Which is more likely?\nA. x causes y\nB. y causes x"
+    for choices in ((), ("a", "b"), ("(A)", "(B)"), ("A. x causes y", "B. y causes x"), ("x causes y",)):
+        assert not unstated_choices(lettered, choices)
+    assert not unstated_choices('Is it ordinal? Answer with "Yes" or "No".', ("yes", "no"))
+    assert unstated_choices(lettered, ("a", "b", "c")) == ("a", "b", "c")
+    assert unstated_choices("Are they independent?", ("dependent", "independent"))
