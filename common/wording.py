@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-_WORD = re.compile(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*)*|[\W_]+")
-"""A part of a name, with the punctuation before it. A version such as 3.1 is one word."""
+_WORD = re.compile(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*|-[a-z]{1,3}\b)*|[\W_]+")
+"""A part of a name, with the punctuation before it. `3.1` is one word, and so is `nudge-a`."""
 
 
 def dollars(amount: float | None) -> str:
@@ -29,7 +29,7 @@ def shorten(text: str, length: int) -> str:
 def short_names(names: Iterable[str], length: int) -> dict[str, str]:
     """Each name in `length` characters, or in more where fewer would make two of them look the same.
 
-    The words that most of the names share go first, so what tells them apart stays.
+    The words that most of the names share go first, from the end, so what tells them apart stays.
     """
     words = {name: _WORD.findall(name) for name in names}
     shared = Counter(word for each in words.values() for word in set(each))
@@ -44,7 +44,7 @@ def short_names(names: Iterable[str], length: int) -> dict[str, str]:
 
 def _without_shared(words: list[str], shared: Counter[str], length: int) -> str:
     kept, text = list(words), "".join(words)
-    for place in sorted(range(len(words)), key=lambda place: -shared[words[place]])[:-1]:
+    for place in sorted(range(len(words)), key=lambda place: shared[words[place]])[:0:-1]:
         if len(text) <= length:
             break
         kept[place] = "…"

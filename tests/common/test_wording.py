@@ -15,11 +15,13 @@ def test_a_shortened_name_keeps_what_tells_it_from_the_others():
     llama = "meta-llama/Llama-3.1-{}-Instruct/{}+nudge-off"
     names = [llama.format(*each) for each in (("70B", "fp8"), ("70B", "bf16"), ("8B", "fp8"))]
     assert list(short_names([*names, "gpt-4o"], 20).values()) == [
-        "…70B…fp8+nudge-off",
-        "…70B…bf16+nudge-off",
-        "…8B…fp8+nudge-off",
+        "meta-llama…70B…fp8…",
+        "meta-llama…70B…bf16…",
+        "meta-llama…8B…fp8…",
         "gpt-4o",
     ]
+    nudged = [f"gpt-4o-2024-08-06+lambda+nudge-{mode}+knowledge-off" for mode in "ab"]
+    assert list(short_names(nudged, 20).values()) == ["gpt-4o-2024…nudge-a…", "gpt-4o-2024…nudge-b…"]
 
 
 def test_shortened_names_never_look_the_same():
