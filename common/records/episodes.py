@@ -268,6 +268,8 @@ class Transcript(Record):
     """
     stop_reason: StopReason | None = None
     """Why the agent stopped."""
+    stop_message: str | None = None
+    """What the provider said, where its refusal of a call stopped the agent."""
     time: float = 0
     """Seconds on the episode's clock."""
     usage: dict[str, Usage] = Field(default_factory=dict)

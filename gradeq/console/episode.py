@@ -21,6 +21,7 @@ def print_episode(task: Task, episode: Episode) -> None:
     for step in episode.steps:
         _print_step(step)
     out.print()
+    _block("The provider's message", episode.stop_message, "yellow")
     _block("Outputs", "\n".join(f"{file.name} ({file.size:,} bytes)" for file in episode.outputs))
     _block("Not kept", "\n".join(episode.outputs_left_out), "yellow")
     if episode.grades:

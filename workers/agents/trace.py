@@ -64,6 +64,8 @@ class Trace:
     """Under search, the branch to take at each step."""
     unbooked: float = 0
     """Seconds that an outside program has used, which go to the next step."""
+    stop_message: str | None = None
+    """The provider's, once its refusal of a call has stopped the agent."""
     _caught_up: int = 0
     """How many of the steps the session reflects. The others run only if their state is needed."""
     _read: tuple[list[Step], Reading] | None = None
@@ -216,6 +218,7 @@ class Trace:
         except CallFailed as failure:
             # An opening message that does not fit is not the agent's doing.
             if (failure.kind == "context" and self.steps) or failure.kind == "filtered":
+                self.stop_message = str(failure)
                 raise Stop(failure.kind) from None
             raise
         settings = self.job.run.settings

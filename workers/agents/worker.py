@@ -126,6 +126,7 @@ class AgentHandler(SandboxedHandler):
             steps=tuple(map(_without_reasoning_items, job.journal.ordered_steps())),
             final_step=trace.steps[-1].index if variant.search and trace.steps else None,
             stop_reason=stop_reason,
+            stop_message=trace.stop_message,
             time=trace.time,
             usage=job.journal.usage,
             restarts=job.journal.restarts,

@@ -104,10 +104,9 @@ def test_an_episode_ends_as_its_steps_imply(run, name, kinds, stop_reason, outco
 
 
 def test_running_out_of_context_is_the_agents_own_end(run):
-    assert (run.by_name["overflow"]["status"], run.by_name["overflow"]["stop_reason"]) == (
-        "graded",
-        "context",
-    )
+    episode = run.by_name["overflow"]
+    assert (episode["status"], episode["stop_reason"]) == ("graded", "context")
+    assert "answered 400" in episode["stop_message"]
 
 
 def test_a_step_records_its_reply_its_output_and_its_cost(run):

@@ -198,6 +198,7 @@ class _Episode:
         if ending.reason != "crashed":
             return ending.reason
         if self._failure:
+            self._trace.stop_message = str(self._failure)
             return "context" if self._failure.kind == "context" else "filtered"
         return (
             _CUT_SHORT.get(self._steps.line[-1].finish_reason, "crashed") if self._steps.line else "crashed"

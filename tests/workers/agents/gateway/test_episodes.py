@@ -115,6 +115,7 @@ def test_each_way_of_ending_is_recorded_and_only_the_agents_own_failures_are_gra
     for (mood, (reason, error)), episode in zip(faults.items(), failed, strict=True):
         assert (episode.status, episode.correct, episode.stop_reason) == ("graded", False, reason), mood
         assert error in episode.steps[-1].error
+        assert ("answered 400" in (episode.stop_message or "")) == (mood == "overflow")
         assert "the last words" in episode.steps[-1].stderr
     assert "ZeroDivisionError" in workers("show", "ends", "0").stdout
     assert (recovered.correct, recovered.stop_reason) == (True, "answered")
