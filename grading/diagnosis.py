@@ -1,6 +1,6 @@
 """What a reviewer should know about an answer. None of it changes a grade."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from common.records.episodes import Consistency
 from common.rules import Rule
@@ -18,10 +18,17 @@ def diagnose(
 ) -> tuple[str, ...]:
     """How a wrong or missing answer relates to the truth."""
     found = _relations(answer, truth, rule) if answer else []
-    stated = (number for each in passages for block in each.blocks[::-1] for number in each.numbers(*block))
-    if any(number.kind != "word" and numbers_match(number, truth, rule) for number in stated):
+    if any(truth_mentions(truth, passages, rule)):
         found.append("truth_elsewhere")
     return tuple(found)
+
+
+def truth_mentions(truth: Number, passages: Sequence[Passage], rule: Rule) -> Iterator[Mention]:
+    """The numbers that match the truth, with each passage's last paragraph first."""
+    for passage in passages:
+        for number in (number for block in passage.blocks[::-1] for number in passage.numbers(*block)):
+            if number.kind != "word" and numbers_match(number, truth, rule):
+                yield passage.mention(number)
 
 
 def _relations(answer: Number, truth: Number, rule: Rule) -> list[str]:

@@ -1,6 +1,6 @@
-"""A step's text cut into prose and code, with the span that each grader chose marked."""
+"""A step's text cut into prose and code, with its marks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,19 +10,14 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from common.records.agents import PROGRAM_END
-from common.records.episodes import Grade, Step
-from common.replies.code import shown_blocks
+from common.records.episodes import Step
+from common.replies.code import CodeBlock, shown_blocks
+from gradeq.dashboard.marks import Mark
 
 _LONGEST_COLOURED = 20_000
 _PYTHON, _AS_HTML = PythonLexer(), HtmlFormatter(nowrap=True)
 _MARK = Markup('<mark class="{}" data-graders="{}">{}</mark>')
-
-
-class Choice(NamedTuple):
-    grader: str
-    start: int
-    end: int
-    match: bool | None
+_ANCHOR = Markup('<span class="anchor" id="{}">{}</span>')
 
 
 class Block(NamedTuple):
@@ -40,49 +35,56 @@ class Entry(NamedTuple):
         return self.step.request == PROGRAM_END
 
 
-def entry(step: Step, grades: Mapping[str, Grade]) -> Entry:
-    def choices(field: str) -> list[Choice]:
-        return [
-            Choice(name, span.start, span.end, grade.match)
-            for name, grade in grades.items()
-            if (span := grade.span) and (span.step, span.field) == (step.index, field)
-        ]
+def entry(step: Step, marks: Sequence[Mark]) -> Entry:
+    def within(field: str) -> list[Mark]:
+        return [mark for mark in marks if (mark.span.step, mark.span.field) == (step.index, field)]
 
     output = step.output or ""
-    found = list(blocks(step.text, step.code, choices("text")))
-    return Entry(step, found, marked(output, 0, len(output.rstrip()), choices("output")))
+    found = list(blocks(step.text, step.code, within("text")))
+    return Entry(step, found, marked(output, 0, len(output.rstrip()), within("output")))
 
 
-def blocks(text: str, code: str | None, choices: Sequence[Choice] = ()) -> Iterator[Block]:
-    """A fence in which a grader found its answer stays prose, so that the span keeps its place."""
+def blocks(text: str, code: str | None, marks: Sequence[Mark] = ()) -> Iterator[Block]:
     place = 0
     for block in shown_blocks(text):
-        if not any(choice.start < block.end and block.start < choice.end for choice in choices):
-            yield from _prose(text, place, block.start, choices)
-            yield Block(True, coloured(block.code) if block.language == "python" else escape(block.code))
-            place = block.end
-    yield from _prose(text, place, len(text), choices)
+        yield from _prose(text, place, block.start, marks)
+        yield Block(True, _code(text, block, marks))
+        place = block.end
+    yield from _prose(text, place, len(text), marks)
     # An imported step can hold code that its text does not.
     if code and not place and code.strip() not in text:
         yield Block(True, coloured(code))
 
 
-def _prose(text: str, start: int, end: int, choices: Sequence[Choice]) -> Iterator[Block]:
+def _code(text: str, block: CodeBlock, marks: Sequence[Mark]) -> Markup:
+    """Code with a mark in it is cut from the text, uncoloured, so that the mark keeps its place."""
+    if not (inside := [it.span for it in marks if it.span.start < block.end and block.start < it.span.end]):
+        return coloured(block.code) if block.language == "python" else escape(block.code)
+    start = text.find(block.code, block.start, block.end)
+    end = start + len(block.code)
+    if start >= 0 and all(start <= span.start and span.end <= end for span in inside):
+        return marked(text, start, end, marks)
+    return marked(text, block.start, block.end, marks)
+
+
+def _prose(text: str, start: int, end: int, marks: Sequence[Mark]) -> Iterator[Block]:
     part = text[start:end]
     if part.strip():
-        yield Block(False, marked(text, end - len(part.lstrip()), start + len(part.rstrip()), choices))
+        yield Block(False, marked(text, end - len(part.lstrip()), start + len(part.rstrip()), marks))
 
 
-def marked(text: str, start: int, end: int, choices: Sequence[Choice]) -> Markup:
-    """Spans may overlap. Each grader is named where its span ends."""
-    edges = {edge for choice in choices for edge in (choice.start, choice.end) if start < edge < end}
+def marked(text: str, start: int, end: int, marks: Sequence[Mark]) -> Markup:
+    """Marks may overlap. Each has its anchor where it begins, and its label where it ends."""
+    edges = {edge for mark in marks for edge in (mark.span.start, mark.span.end) if start < edge < end}
     pieces = []
     for left, right in pairwise(sorted({start, end, *edges})):
-        if over := [choice for choice in choices if choice.start <= left and right <= choice.end]:
-            matches = {choice.match for choice in over}
-            tone = "correct" if matches == {True} else "wrong" if matches == {False} else "mixed"
-            names = ", ".join(choice.grader.replace("_", " ") for choice in over if choice.end == right)
-            pieces.append(_MARK.format(tone, names, text[left:right]))
+        if over := [mark for mark in marks if mark.span.start <= left and right <= mark.span.end]:
+            tone = over[0].tone if len({mark.tone for mark in over}) == 1 else "mixed"
+            labels = ", ".join(mark.label for mark in over if mark.span.end == right)
+            piece = _MARK.format(tone, labels, text[left:right])
+            for mark in over:
+                piece = _ANCHOR.format(mark.id, piece) if mark.span.start == left else piece
+            pieces.append(piece)
         else:
             pieces.append(escape(text[left:right]))
     return Markup().join(pieces)

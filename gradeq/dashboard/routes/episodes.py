@@ -14,6 +14,8 @@ from gradeq.dashboard import files, timeline, tree
 from gradeq.dashboard.access import Refusal
 from gradeq.dashboard.exports import EXPORTS, REPORT_POLICY
 from gradeq.dashboard.listing import Filter
+from gradeq.dashboard.marks import marks_of
+from gradeq.dashboard.neighbours import neighbours
 from gradeq.dashboard.poller import POLLER, version
 from gradeq.dashboard.replies import json, page, png, query
 
@@ -34,21 +36,22 @@ async def read_episode(store: Store, run: str, episode: str) -> tuple[Task, Epis
 
 @routes.get("/runs/{run}/episodes/{episode}")
 async def episode_page(request: web.Request) -> web.Response:
-    poller, name, leaf = request.app[POLLER], request.match_info["run"], query(request, View).leaf
+    poller, name, wanted = request.app[POLLER], request.match_info["run"], query(request, View)
     cluster, status = await poller.run(name)
     index = await poller.indexes.get(name)
     shown = version(status, index.run_version)
     task, episode = await read_episode(poller.store, name, request.match_info["episode"])
     steps, nodes = episode.steps, []
     if steps and tree.is_tree(episode):
-        leaf = next(each for each in (leaf, episode.final_step, steps[-1].index) if each is not None)
+        leaf = next(each for each in (wanted.leaf, episode.final_step, steps[-1].index) if each is not None)
         steps, nodes = episode.path(leaf), tree.layout(episode)
     jobs = (job for worker in cluster.workers if worker.alive for job in worker.jobs)
     history = [label for label in index.labels if label.episode_id == episode.id]
-    siblings = index.episodes.select({}, index.task_places.get(task.id, -1))
+    near = await neighbours(index, wanted, episode)
     kept = await files.beside_steps(poller.store, index.run, task, episode, request.rel_url.raw_path)
 
     def draw() -> web.Response:
+        marks = marks_of(task, episode)
         return page(
             request,
             "episode",
@@ -58,14 +61,16 @@ async def episode_page(request: web.Request) -> web.Response:
             compared=task_row(task, episode.rules or index.run.rules),
             episode=episode,
             kept=kept,
-            entries=[timeline.entry(step, episode.grades) for step in steps],
+            entries=[timeline.entry(step, marks) for step in steps],
             blocks=timeline.blocks,
             nodes=nodes,
             chosen=tree.chosen_steps(episode),
             job=next((job for job in jobs if (job.run, job.episode) == (name, episode.id)), None),
             history=history,
             step_labels=current_labels(history, steps=True),
-            siblings=[index.episodes.rows[place] for place in siblings[:200]],
+            wanted=wanted,
+            near=near,
+            marks={mark.id: mark for mark in marks},
             moving=status.state == "running" and (episode.status in UNFINISHED or status.verifying > 0),
         )
 

@@ -1,0 +1,88 @@
+"""The Episode page in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.gradeq.dashboard.crowded import FAILED, REFUSED, VARIANTS, crowded_run, crowded_task
+from tests.gradeq.dashboard.made import graded, put_run, task
+
+
+@pytest.fixture(scope="module")
+def episodes(site):
+    """The address of each, by task, variant and repeat."""
+    ids = site.store(lambda store: crowded_run(store, "read"))
+    return [f"{site.url}/runs/read/episodes/{each}" for each in ids]
+
+
+def test_repeats_are_named_and_every_move_keeps_the_lists_filter(site, episodes, visitor):
+    page = visitor(f"{site.url}/runs/read?outcome=clean")
+    listed = page.locator("[data-episode]").count()
+    page.locator("[data-episode] a").first.click()
+    groups = page.locator("#repeats").get_by_role("group")
+    expect(groups.locator("span")).to_contain_text(["fp8", "bf16"])
+    expect(groups.first.get_by_role("link")).to_have_text(["0 ✓", "1 ✗", "2 ✗"])
+
+    # The refused episode is wrong too, but its outcome is not clean.
+    for place in (1, 2, 6):
+        page.get_by_role("link", name="Next wrong").click()
+        expect(page).to_have_url(f"{episodes[place]}?outcome=clean")
+    page.get_by_role("group", name=VARIANTS[1]).get_by_role("link", name="Repeat 1: correct").click()
+    page.locator("#tree [data-step='1']").click()
+    page.get_by_role("link", name="Next", exact=True).click()
+    expect(page).to_have_url(f"{episodes[11]}?outcome=clean")
+    page.get_by_role("link", name=f"Back to the filtered list ({listed})").click()
+    expect(page).to_have_url(f"{site.url}/runs/read?outcome=clean")
+
+    page.goto(episodes[-1])
+    expect(page.get_by_role("button", name="Next wrong")).to_be_disabled()
+
+
+def test_a_diagnosis_leads_to_its_place_and_long_output_expands(episodes, visitor):
+    page = visitor(episodes[1])
+    diagnosis, target = page.locator("[data-diagnosis]"), page.locator(":target mark")
+    expect(diagnosis).to_contain_text("The truth appears, but is not the answer")
+    expect(page.locator("#truth-0")).not_to_be_in_viewport()
+    diagnosis.get_by_role("link").click()
+    expect(target).to_have_text("0.081")
+    expect(target).to_be_in_viewport()
+    page.locator("#explanation").get_by_role("link").click()
+    expect(target).to_have_text("table.groupby(['region', 'year'])")
+
+    output, hidden = page.locator(".printed pre"), "box => box.scrollHeight > box.clientHeight"
+    assert output.evaluate(hidden)
+    page.get_by_text("Show all 60 lines").click()
+    assert not output.evaluate(hidden)
+
+    page.goto(episodes[2])
+    page.locator("[data-diagnosis=sign] a").click()
+    expect(target).to_have_text("-0.081")
+    page.get_by_text("What the terms mean").click()
+    expect(page.get_by_text("without seeing the truth")).to_be_visible()
+    expect(page.locator("#terms")).not_to_contain_text("Nudge")
+
+
+def test_an_episode_with_no_steps_shows_the_providers_message(episodes, visitor):
+    page = visitor(episodes[3])
+    expect(page.locator("#stopped")).to_contain_text(REFUSED)
+    page.goto(episodes[4])
+    expect(page.locator(".timeline")).to_contain_text("The agent took no step.")
+    expect(page.get_by_text(FAILED)).to_be_visible()
+
+
+def test_options_are_listed_only_if_the_question_lacks_them(site, visitor):
+    async def make(store):
+        unlisted = task(0, "rain", "What falls?").replace(type="multiple_choice", choices=("rain", "wind"))
+        tasks = [crowded_task(3), unlisted]
+        episodes = [await graded(each, "The answer is A.") for each in tasks]
+        await put_run(store, "options", tasks, episodes)
+        return [f"/runs/options/episodes/{each.id}" for each in episodes]
+
+    paths, link = site.store(make), site.link("options", "ann")
+    while code := site.get("/api" + link).json["next"]:
+        paths.append(f"{link}/items/{code}")
+        site.post("/api" + paths[-1], correct=True)
+    page, shown = visitor(site.url), []
+    for path in paths:
+        page.goto(site.url + path)
+        shown.append(page.locator(".choices li").all_inner_texts())
+    assert shown[:2] == sorted(shown[2:]) == [[], ["rain", "wind"]]
