@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+_NUMBER = re.compile(r"[-−+]?\.?\d+(?:[.,]\d+)*(?:[eE][-+]?\d+)?%?")
 _WORD = re.compile(r"[\W_]*[^\W_]+(?:\.\d[^\W_]*|-[a-z]{1,3}\b)*|[\W_]+")
 """A part of a name, with the punctuation before it. `3.1` is one word, and so is `nudge-a`."""
 
@@ -21,9 +22,13 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def shorten(text: str, length: int) -> str:
+def shorten(text: str, length: int, *, whole_numbers: bool = True) -> str:
+    """On one line. The cut falls before a number, since 0.0 of 0.081 would mislead a reader."""
     text = " ".join(text[: 4 * length].split())
-    return text if len(text) <= length else text[: length - 1] + "…"
+    if len(text) <= length:
+        return text
+    end, numbers = length - 1, _NUMBER.finditer(text) if whole_numbers else ()
+    return text[: next((it.start() for it in numbers if 0 < it.start() < end < it.end()), end)] + "…"
 
 
 def short_names(names: Iterable[str], length: int) -> dict[str, str]:

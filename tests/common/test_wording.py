@@ -1,6 +1,6 @@
 import random
 
-from common.wording import dollars, short_names, unstated_choices
+from common.wording import dollars, short_names, shorten, unstated_choices
 from gradeq.report.formats import fill
 
 
@@ -9,6 +9,16 @@ def test_money_is_written_one_way_and_no_real_cost_looks_like_none():
     written |= {0.0999: "$0.10", 0.456: "$0.46", 1234.5: "$1,234.50"}
     assert {cost: dollars(cost) for cost in written} == written
     assert {cost: fill("{cost:usd}", {"cost": cost}) for cost in written} == written
+
+
+def test_a_shortened_text_ends_before_a_number_that_it_cannot_hold():
+    text = "1.5, -0.081e-3, 7 and more"
+    assert {shorten(text, length) for length in range(6, 17)} == {
+        "1.5, …",
+        "1.5, -0.081e-3…",
+        "1.5, -0.081e-3,…",
+    }
+    assert shorten(text, 10, whole_numbers=False) == "1.5, -0.0…"
 
 
 def test_a_shortened_name_keeps_what_tells_it_from_the_others():

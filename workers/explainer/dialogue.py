@@ -51,7 +51,7 @@ def opening(run: Run, task: Task, episode: Episode, tries: int) -> list[Message]
         steps=steps,
         boundary=digest(steps)[:8],
         stop_reason=episode.stop_reason,
-        answer=episode.answer and shorten(episode.answer, 1000),
+        answer=episode.answer and _for_prompt(episode.answer),
         truths=truths(task, rule_for(task, run.rules)),
         rule=rule_in_words(task, run.rules),
         remarks=_remarks(episode) if decider(task, run.rules) else [],
@@ -76,7 +76,12 @@ def _remarks(episode: Episode) -> list[str]:
     if not (grade := episode.grades.get(episode.decided_by or "")):
         return []
     missed = (f"{each.text}: {each.reason}" for each in grade.criteria if each.score < 1)
-    return [shorten(remark, 1000) for remark in (grade.reason, *missed) if remark]
+    return [_for_prompt(remark) for remark in (grade.reason, *missed) if remark]
+
+
+def _for_prompt(text: str) -> str:
+    """The journal finds a paid reply by its request, so the place of this cut must not move."""
+    return shorten(text, 1000, whole_numbers=False)
 
 
 def parse_reply(reply: str) -> tuple[str | None, dict[str, Any] | None]:
