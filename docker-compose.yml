@@ -35,6 +35,7 @@ x-worker: &worker
       read_only: true
       bind: {create_host_path: false}
 
+# Docker only reports a worker that is unhealthy. Its episodes move to the others anyway.
 x-health: &health
   interval: 30s
   timeout: 20s

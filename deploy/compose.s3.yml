@@ -1,7 +1,11 @@
 # Keeps data files, transcripts and figures in a SeaweedFS server, and not in Redis. See docs/how-to/store-transcripts.md.
 #
 #   echo "S3_SECRET=$(openssl rand -hex 24)" >> .env
-#   docker compose -f docker-compose.yml -f deploy/compose.s3.yml up -d
+#   echo "COMPOSE_FILE=docker-compose.yml:deploy/compose.s3.yml" >> .env
+#   docker compose up -d
+#
+# Every command needs this file, or a run that `producer` submits stays in Redis. If .env has a COMPOSE_FILE
+# already, add this file to it. The server's container image has never been run.
 x-keys: &keys
   AWS_ACCESS_KEY_ID: gradeq
   AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?add S3_SECRET, a long random word, to .env}

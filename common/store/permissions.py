@@ -1,4 +1,4 @@
-"""What gradeq needs of a Redis user's ACL."""
+"""What gradeq needs of a Redis user's ACL. Without `+@write`, a user can still watch runs."""
 
 import re
 from functools import cache

@@ -2,6 +2,9 @@
 
 redis-py asks one sentinel, and only when it connects. Its open connections would go on writing to a primary
 that has been replaced but does not know it yet, and those writes would be lost.
+
+Work pauses for the sentinels' `down-after-milliseconds`, and the time that they take to promote the replica.
+`min-replicas-to-write 1` limits what a primary that is cut off can accept and then lose.
 """
 
 import asyncio

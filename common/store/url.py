@@ -1,4 +1,13 @@
-"""Read a Redis URL. No message here quotes any of it, since a misplaced password could be in any part."""
+"""Read a Redis URL. No message here quotes any of it, since a misplaced password could be in any part.
+
+Besides what redis-py reads, it takes this form, with `rediss` for TLS to both the sentinels and the servers:
+
+    redis+sentinel://[USER]:PASSWORD@HOST[:PORT],.../SERVICE[/DB][?sentinel_username=U&sentinel_password=P]
+
+A server's certificate must hold the name that the sentinels give for it, which is an IP address unless they
+have `announce-hostnames yes`. In any form, `?ssl_ca_certs=FILE` names a private authority, and
+`?socket_timeout=SECONDS` the silence after which gradeq connects again.
+"""
 
 import re
 from dataclasses import dataclass, field

@@ -28,6 +28,7 @@ CHAPTERS = [
         "explain-failures",
     ),
     ("verify-steps", "export-training-data"),
+    ("evaluate-your-own-agent", "agents"),
 ]
 CHAPTERS += [
     (page,)

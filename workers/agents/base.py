@@ -14,7 +14,9 @@ from workers.agents.trace import Stop, Trace
 Agent = Callable[[Trace], Awaitable[StopReason]]
 """Solves the task of a trace, which is its only way to its model and its session."""
 InnerLoop = Callable[[Trace, StepKind, str], Awaitable[None]]
-"""Takes an instruction, and returns when the agent has closed its turn."""
+"""Takes an instruction, and returns when the agent has closed its turn. The trace gives it the journal, the
+limits and search. A new one goes into `LOOPS` as `with_nudges(loop)`, and into `AGENTS` for planning.
+react.py is a short example."""
 
 _UNRUN_NOTICES = 2
 _RAN_WITH_NEXT = "This ran together with the next call, which has the output."

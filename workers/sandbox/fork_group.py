@@ -2,6 +2,9 @@
 
 A fork cannot be given a folder that its parent lacks. So the rules name a single place, the active folder,
 and only the member that runs has its folder there. The others are stopped, with their folders out of reach.
+
+That keeps branches from each other's accidents only. Code that sets out to wake a stopped relative, or to
+hide a process from the watchdog, can do so, though it stays confined and dies with the last member.
 """
 
 import asyncio

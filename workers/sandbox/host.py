@@ -68,7 +68,10 @@ class Host:
         )
 
     def terms(self, folder: Path, own: Path, rules: list[Rule], limits: Limits, network: bool) -> Terms:
-        """Terms for a process that starts in `folder`, and may write beneath `own`."""
+        """Terms for a process that starts in `folder`, and may write beneath `own`.
+
+        `/proc/self` is resolved once, so its branches and subprocesses cannot read their own.
+        """
         rules = [*rules, (str(own), landlock.OWN), ("/proc/self", landlock.READ | landlock.LIST)]
         return Terms(
             folder=str(folder),

@@ -1,4 +1,8 @@
-"""A worker's private folder, and the removal of what dead workers have left beside it."""
+"""A worker's private folder, and the removal of what dead workers have left beside it.
+
+A dead worker's fork server kills its sessions and removes their folders. This is for when both have died.
+The living are told from the dead by a file lock, so machines must not share the sessions' folder.
+"""
 
 import fcntl
 import os

@@ -1,6 +1,7 @@
 """A bucket of S3, or of a server that speaks its protocol.
 
 The server and the credentials come from this process's environment, so no run can send a key elsewhere.
+A killed upload can leave parts behind, so a bucket should have a rule that ends unfinished multipart uploads.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ namespace: gradeq
 
 resources:
   - namespace.yaml
-  - redis.yaml
+  - redis.yaml  # One pod. For failover, take it out, and put your own Redis's URL in the secret gradeq.
   - workers.yaml
   - dashboard.yaml
 

@@ -1,4 +1,5 @@
-# Each pool gets one worker for every targetValue jobs that run or could start.
+# Each pool gets one worker for every targetValue jobs that run or could start. Those of paused runs do not
+# count. These objects follow KEDA 2.16's schema, but KEDA has never run them.
 apiVersion: keda.sh/v1alpha1
 kind: TriggerAuthentication
 metadata:

@@ -74,6 +74,9 @@ def pyarrow_deferred() -> Iterator[None]:
 
     gradeq installs pyarrow only to read files, which pandas can do by importing it later. A Python without
     gradeq is left as its owner made it.
+
+    Loading it at once would also add 38 MB to the fork server. The price is that pandas refuses Arrow-backed
+    columns. fastparquet is no way out: it is retired, and misreads nested columns and categories.
     """
     if not any(importlib.metadata.distributions(name="gradeq")):
         yield
