@@ -1,18 +1,20 @@
 """How numbers are written: by filters in templates, and by patterns such as `{accuracy:pct} ± {se:pts}`."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from string import Formatter
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from common.wording import counted, dollars, shorten, unstated_choices
+from common.wording import counted, dollars, short_names, shorten, unstated_choices
 from gradeq.analysis.rows import TITLES
 from gradeq.report.terms import MEANINGS
 
 BLANK = "–"
+_NAME_LENGTH = 36
+"""What one line of a phone holds."""
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -29,6 +31,11 @@ def percent(share: float, places: int = 1) -> str:
 def one_line(value: object) -> str:
     """Text from a run on one line, with nothing that a terminal or a table would act on."""
     return _UNPRINTABLE.sub(" ", str(value))
+
+
+def shortened(names: Iterable[str]) -> dict[str, str]:
+    """The same for the same names, so that a variant reads alike on every page and in every plot."""
+    return short_names(names, _NAME_LENGTH)
 
 
 FORMATS: dict[str, Callable[[Any], str]] = {

@@ -1,23 +1,28 @@
-"""The kinds of plot, for `svg.to_svg` to draw."""
+"""The kinds of plot, for `svg.to_svg` to draw.
+
+Each is drawn once, as narrow as a phone or a paper's column, so names stand above their rows and wrap.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from math import ceil, floor
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
-from common.wording import shorten
 from gradeq.report.formats import FORMATS, one_line
 from gradeq.report.svg import FAINT, PAPER, SERIES
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-WIDTH = 720
+WIDTH = 380
 """In points, as are all lengths here."""
-_LINE, _LEGEND_ROW = 15, 20
-_LEGEND_CORNER = (0.09, 1)
-_LONGEST_LABEL = 36
+_LINE, _BAR = 16, 24
+_MARGIN = 20
+"""Half of the widest tick label."""
+_LEGEND_HANDLE = 52
 _UNITS: dict[str, Callable[[float], str]] = {
     "pct": lambda share: f"{100 * share:.0f}%",
     "signed": lambda share: f"{100 * share:+z.0f}".replace("-", "−").replace("+0", "0"),
@@ -26,6 +31,7 @@ _UNITS: dict[str, Callable[[float], str]] = {
 }
 
 Name = str | tuple[str, ...]
+"""Each part of a tuple starts a line."""
 
 
 def _axes(left: float, right: float, top: float, height: float, bottom: float) -> "Axes":
@@ -38,33 +44,49 @@ def _axes(left: float, right: float, top: float, height: float, bottom: float) -
     return figure.add_axes(box, frameon=False)
 
 
-def _label(text: str) -> str:
-    """Long names of models tend to differ at the end."""
-    text, half = one_line(text), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{shorten(text, half)}{text[-half:]}"
+def _width(text: str) -> float:
+    """A generous guess, in a font that only the reader's browser knows."""
+    return sum(13 if east_asian_width(char) in "WF" else 10 if char.isupper() else 7.5 for char in text)
 
 
-def _width(labels: Iterable[str]) -> int:
-    """A generous guess at the widest, in a font that only the reader's browser knows."""
-    return max(sum(13 if east_asian_width(char) in "WF" else 7 for char in label) for label in labels)
+def _wrapped(name: Name, room: float) -> list[str]:
+    parts = map(one_line, [name] if isinstance(name, str) else name)
+    return [
+        line for part in parts if part for line in wrap(part, int(room * len(part) / _width(part)))
+    ] or [""]
 
 
-def _named_rows(names: Iterable[Name], right: int, top: int, bottom: int) -> "Axes":
-    """Each part of a tuple gets a line. Tick labels would cost more to draw than these texts."""
-    rows = [[_label(name)] if isinstance(name, str) else list(map(_label, name)) for name in names]
-    left = min(28 + max(map(_width, rows)), WIDTH - 220)
-    row_height = _LINE * (1 + max(map(len, rows)))
-    axes = _axes(left, right, top, row_height * len(rows), bottom)
-    axes.set(yticks=[], ylim=(len(rows) - 0.5, -0.5))
-    for row, parts in enumerate(rows):
-        for line, part in enumerate(parts):
-            _write(axes, part, left - 14, row + (line - (len(parts) - 1) / 2) * _LINE / row_height)
-    return axes
+def _named_rows(names: Iterable[Name], room: float, top: int, bottom: int) -> tuple["Axes", list[float]]:
+    """With the place of each row's bar, in points from the top. Tick labels would cost more to draw."""
+    texts, places, height = [], [], 0.0
+    for name in names:
+        for line in _wrapped(name, room):
+            texts.append((line, height + _LINE / 2))
+            height += _LINE
+        places.append(height + _BAR / 2 - 2)
+        height += _BAR
+    axes = _axes(_MARGIN, _MARGIN, top, height, bottom)
+    axes.set(yticks=[], ylim=(height, 0), autoscale_on=False)
+    for line, place in texts:
+        _write(axes, line, 0, place)
+    return axes, places
 
 
-def _write(axes: "Axes", text: str, right: int, row: float, weight: str = "normal") -> None:
-    units = ("figure fraction", "data")
-    axes.annotate(text, (right / WIDTH, row), xycoords=units, ha="right", va="center_baseline", weight=weight)
+def _write(axes: "Axes", text: str, share: float, place: float, **style: Any) -> None:
+    axes.annotate(text, (share, place), xycoords=("axes fraction", "data"), va="center_baseline", **style)
+
+
+def _legend_size(names: Sequence[str]) -> tuple[int, int]:
+    """Its columns and its height."""
+    labels = [_wrapped(name, WIDTH - _LEGEND_HANDLE) for name in names]
+    widest = max((_width(line) for label in labels for line in label), default=0)
+    columns = max(1, int(WIDTH // (widest + _LEGEND_HANDLE)))
+    return columns, 14 + ceil((_LINE * sum(map(len, labels)) + 4 * len(labels)) / columns / 20) * 20
+
+
+def _legend(axes: "Axes", handles: Iterable["Artist"], names: Sequence[str], **style: Any) -> None:
+    labels = ["\n".join(_wrapped(name, WIDTH - _LEGEND_HANDLE)) for name in names]
+    axes.figure.legend(handles, labels, ncols=_legend_size(names)[0], **style)
 
 
 def _scale(axis: "Axis", low: float, high: float, unit: str) -> None:
@@ -72,7 +94,7 @@ def _scale(axis: "Axis", low: float, high: float, unit: str) -> None:
     from matplotlib.ticker import MaxNLocator
 
     factor = 1 if unit == "n" else 100
-    locator = MaxNLocator(7, steps=[1, 2, 5, 10], integer=True)
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
     first = floor(factor * low)
     ticks = [tick / factor for tick in locator.tick_values(first, max(ceil(factor * high), first + 1))]
     axis.set_ticks(ticks, [_UNITS[unit](tick) for tick in ticks])
@@ -86,29 +108,20 @@ def intervals(
 ) -> "Axes":
     """Each row is a name, an estimate, its interval's ends and a colour. `mark` is a line to compare with."""
     names, estimates, lows, highs, numbers = zip(*rows, strict=True)
-    places, colours = range(len(rows)), [SERIES[number % len(SERIES)] for number in numbers]
-    axes = _named_rows(names, right=76, top=26 if mark else 6, bottom=26)
+    colours = [SERIES[number % len(SERIES)] for number in numbers]
+    axes, places = _named_rows(names, WIDTH - 2 * _MARGIN - 56, top=24 if mark else 4, bottom=24)
     reach = max(0.01, *map(abs, lows + highs))
-    axes.set_autoscale_on(False)
     low, high = (0, 1) if unit == "pct" else (-reach, reach)
     _scale(axes.xaxis, low, high, unit)
     axes.grid(axis="x", clip_on=False)
     if mark:
         axes.axvline(mark[1], color=FAINT, linewidth=1, dashes=(4, 3), clip_on=False)
-        axes.annotate(
-            mark[0],
-            (mark[1], -0.5),
-            (0, 8),
-            textcoords="offset points",
-            ha="center",
-            color=FAINT,
-            size=11.5,
-            annotation_clip=False,
-        )
+        side = "left" if mark[1] < low + 0.15 * (high - low) else "right" if mark[1] > 0.85 * high else "center"
+        axes.text(mark[1], -8, mark[0], ha=side, color=FAINT, size=12)
     axes.hlines(places, lows, highs, colours, linewidth=6, alpha=0.4, capstyle="round", clip_on=False)
     axes.scatter(estimates, places, 100, colours, clip_on=False, zorder=3)
-    for row, estimate in enumerate(estimates):
-        _write(axes, FORMATS[unit](estimate), WIDTH - 8, row, "bold")
+    for place, estimate in zip(places, estimates, strict=True):
+        _write(axes, FORMATS[unit](estimate), 1, place - _BAR / 2 + 2 - _LINE / 2, ha="right", weight="bold")
     return axes
 
 
@@ -123,9 +136,8 @@ def lines(
     unit: str = "pct",
 ) -> "Axes":
     """Each series is a name, its points, a colour, and whether it is dashed."""
-    labels, left = [_label(each[0]) for each in series], 72
-    columns = max(1, (WIDTH - left) // (_width(labels) + 60))
-    axes = _axes(left, right=28, top=16 + _LEGEND_ROW * ceil(len(labels) / columns), height=210, bottom=46)
+    names = [each[0] for each in series]
+    axes = _axes(left=66, right=28, top=_legend_size(names)[1], height=170, bottom=46)
     axes.set(xlabel=x_title, ylabel=y_title, autoscale_on=False)
     for _, own, colour, dashed in series:
         style = ("o" if len(own) <= 20 else "") + ("--" if dashed else "-")
@@ -134,17 +146,16 @@ def lines(
     _scale(axes.xaxis, min(xs), max(xs), "n")
     _scale(axes.yaxis, 0, 1 if unit == "pct" else max(ys), unit)
     axes.grid(axis="y", clip_on=False)
-    axes.figure.legend(axes.lines, labels, bbox_to_anchor=_LEGEND_CORNER, ncols=columns)
+    _legend(axes, axes.lines, names)
     return axes
 
 
-def over_runs(entries: Sequence[Mapping[str, Any]], names: Sequence[str], field: str, unit: str) -> "Axes":
-    """A line for each of `names` through its entries of a history. Accuracy has its intervals."""
+def over_runs(entries: Sequence[Mapping[str, Any]], names: Mapping[str, str], field: str, unit: str) -> "Axes":
+    """A line through a history's entries for each of `names`, by its label. Accuracy has its intervals."""
     from matplotlib.ticker import MaxNLocator
 
-    labels, left = {name: _label(name) for name in names if name}, 72
-    columns = max(1, (WIDTH - left) // (_width([*labels.values(), ""]) + 80))
-    axes = _axes(left, right=28, top=16 + _LEGEND_ROW * ceil(len(labels) / columns), height=190, bottom=46)
+    labels = list(filter(None, names.values()))
+    axes = _axes(left=76, right=8, top=_legend_size(labels)[1], height=170, bottom=46)
     axes.set(xlabel="Run, numbered as in the table", autoscale_on=False)
     for place, name in enumerate(names):
         own, colour = [each for each in entries if each["line"] == name], SERIES[place % len(SERIES)]
@@ -155,16 +166,14 @@ def over_runs(entries: Sequence[Mapping[str, Any]], names: Sequence[str], field:
             lows, highs = ([each[end] for each in own] for end in ("ci_low", "ci_high"))
             axes.vlines(xs, lows, highs, colour, linewidth=6, alpha=0.3, capstyle="round", clip_on=False)
     last = max(each["number"] for each in entries)
-    axes.set(xticks=range(last, 0, -ceil(last / 15)), xlim=(0.6, last + 0.4))
+    axes.set(xticks=range(last, 0, -ceil(last / 8)), xlim=(0.6, last + 0.4))
     highest = 1 if unit == "pct" else max(each[field] for each in entries)
     ticks = MaxNLocator(5, steps=[1, 2, 5, 10], integer=unit == "n").tick_values(0, highest)
     axes.set_yticks(ticks, [_UNITS[unit](tick) for tick in ticks])
     axes.set_ylim(0, ticks[-1])
     axes.grid(axis="y", clip_on=False)
     if labels:
-        axes.figure.legend(
-            axes.lines, list(labels.values()), bbox_to_anchor=_LEGEND_CORNER, ncols=columns, columnspacing=3
-        )
+        _legend(axes, axes.lines, labels)
     return axes
 
 
@@ -172,19 +181,16 @@ def shares(rows: Sequence[tuple[str, Mapping[str, int]]], colours: Mapping[str, 
     """Each row is a name and its counts, which are stacked in the order of `colours`."""
     from matplotlib.patches import Patch
 
-    axes = _named_rows((name for name, _ in rows), right=12, top=32, bottom=2)
+    labels = list(map(FORMATS["words"], colours))
+    axes, places = _named_rows((name for name, _ in rows), WIDTH - 2 * _MARGIN, _legend_size(labels)[1], 2)
     axes.set(xticks=[], xlim=(0, 1))
-    for row, (_, counts) in enumerate(rows):
+    for place, (_, counts) in zip(places, rows, strict=True):
         start = 0.0
         for part in filter(counts.get, colours):
             share, text = counts[part] / sum(counts.values()), f"{counts[part]:,}"
-            axes.broken_barh(
-                [(start, share)], (row - 0.38, 0.76), facecolor=SERIES[colours[part]], clip_on=False
-            )
-            if share * WIDTH * axes.get_position().width > 6 + _width([text]):
-                axes.text(start + share / 2, row, text, color=PAPER, ha="center", va="center_baseline")
+            axes.broken_barh([(start, share)], (place - 9, 18), facecolor=SERIES[colours[part]], clip_on=False)
+            if share * (WIDTH - 2 * _MARGIN) > 6 + _width(text):
+                axes.text(start + share / 2, place, text, color=PAPER, ha="center", va="center_baseline")
             start += share
-    handles = [Patch(color=SERIES[colour]) for colour in colours.values()]
-    labels = list(map(FORMATS["words"], colours))
-    axes.figure.legend(handles, labels, bbox_to_anchor=_LEGEND_CORNER, ncols=len(labels), handlelength=0.8)
+    _legend(axes, [Patch(color=SERIES[colour]) for colour in colours.values()], labels, handlelength=0.8)
     return axes

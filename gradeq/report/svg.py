@@ -25,7 +25,7 @@ _STYLE: dict[Any, Any] = {
     "font.size": 12.5,
     "font.sans-serif": ["DejaVu Sans"],
     "axes.labelcolor": FAINT,
-    "axes.labelsize": 11.5,
+    "axes.labelsize": 12,
     "axes.axisbelow": True,
     "grid.color": RULE,
     "grid.linewidth": 1,
@@ -42,7 +42,7 @@ _STYLE: dict[Any, Any] = {
     "ytick.left": False,
     **{f"{axis}tick.labelcolor": FAINT for axis in "xy"},
     **{f"{axis}tick.major.pad": 7 for axis in "xy"},
-    **{f"{axis}tick.labelsize": 11.5 for axis in "xy"},
+    **{f"{axis}tick.labelsize": 12 for axis in "xy"},
 }
 
 

@@ -18,7 +18,7 @@ from common.replies.code import code_blocks
 from gradeq.analysis.data import RunData
 from gradeq.analysis.rows import Row
 from gradeq.folders.run_folder import RunFolder
-from gradeq.report.formats import FORMATS, html_templates
+from gradeq.report.formats import FORMATS, html_templates, shortened
 
 FOLDER = "report_tasks"
 _EPISODES = 12
@@ -61,6 +61,7 @@ class Transcripts:
         chosen = {each for task, rows in by_task.items() for each in _choose(rows, self._named[task])}
         places = {place for place, row in enumerate(self._data.rows) if row.id in chosen}
         found = split(map(_trimmed, folder.episodes_at(places)), lambda episode: episode.task_id)
+        short = shortened(each.variant.name for each in self._data.variants)
         for task in self._named:
             yield (
                 page_of(task),
@@ -68,6 +69,7 @@ class Transcripts:
                 .get_template("transcripts.html")
                 .render(
                     run=self._data.run.name,
+                    short=short,
                     task=self._data.tasks[task],
                     episodes=found.get(task, []),
                     total=len(by_task.get(task, ())),

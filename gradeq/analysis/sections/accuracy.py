@@ -53,6 +53,7 @@ def headline(data: VariantData) -> Json:
         "episodes": len(data.rows),
         **fields(data.scores.accuracy),
         "scored": len(data.scored),
+        "missing": len(data.missing),
         "correct": int(data.scores.passes.sum()),
         "score": fields(mean_of(data.scored, lambda row: row.score), "mean")
         if data.has_partial_scores
@@ -69,7 +70,6 @@ def of_variant(data: VariantData) -> Json:
         "tasks": len(scores.rows),
         "groups": len(np.unique(scores.groups)),
         "statuses": dict(Counter(row.status for row in data.rows)),
-        "missing": len(data.missing),
         "bounds": {"low": _if_missing(data, passed=False), "high": _if_missing(data, passed=True)},
         "by_group": _by_group(data),
     }
