@@ -52,7 +52,6 @@ def _name(data: RunData, variant: VariantData) -> str:
 
 
 def _entry(data: RunData, variant: VariantData, change: Json | None) -> Json:
-    spent, begun = spending(variant), sum(bool(row.tokens or row.cost) for row in variant.rows)
     warnings = caveats(change) if change else []
     if variant.missing and not change:
         warnings.append(f"{_name(data, variant)} has no grade for {len(variant.missing)} of its episodes.")
@@ -64,10 +63,7 @@ def _entry(data: RunData, variant: VariantData, change: Json | None) -> Json:
         "variant": variant.variant.name,
         "tasks": len(variant.scores.rows),
         **headline(variant),
-        **spent,
-        **{
-            f"{name}_per_episode": total / begun if total and begun else None for name, total in spent.items()
-        },
+        **spending(variant),
         "change": change,
         "warnings": warnings,
     }

@@ -93,7 +93,7 @@ class Figures:
         links = []
         match field and field[1]:
             case "task_id":
-                links = [(text, self._link(row.get("task_id")))]
+                links = [(text, self._link(row.get("task_id"), row.get("episode")))]
             case "episode":
                 links = [(text, self._link(None, row.get("episode"), row.get("step")))]
             case "examples":

@@ -41,6 +41,7 @@ def shortened(names: Iterable[str]) -> dict[str, str]:
 FORMATS: dict[str, Callable[[Any], str]] = {
     "": one_line,
     "n": lambda count: f"{count:,}",
+    "about": lambda mean: f"{mean:,.0f}",
     "pct": percent,
     "pct0": lambda share: percent(share, 0),
     "pct2": lambda share: percent(share, 2),

@@ -15,6 +15,7 @@ from gradeq.report.figures import Figures, Link
 from gradeq.report.formats import FORMATS, html_templates, shortened
 from gradeq.report.published import PUBLISHED
 from gradeq.report.svg import DARK
+from gradeq.report.terms import MEANINGS
 
 
 def render(summary: Json, link: Link) -> dict[str, str]:
@@ -37,7 +38,7 @@ def render_page(
 def _templates() -> Environment:
     templates = html_templates("gradeq.report", FORMATS)
     templates.add_extension("jinja2.ext.do")
-    templates.filters |= {"date": _date, "caveats": caveats, "gather": _gather}
+    templates.filters |= {"date": _date, "caveats": caveats, "gather": _gather, "sign_in_words": _sign_in_words}
     # A template only says what to plot. `to_svg` draws it, with the style in force.
     kinds = {
         kind.__name__: partial(partial, kind)
@@ -55,6 +56,12 @@ def _templates() -> Environment:
 
 def _date(time: float) -> str:
     return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _sign_in_words(sign: Json) -> str:
+    if sign["kind"] == "exception":
+        return f"Its code raised {sign['name']}"
+    return MEANINGS.get(sign["kind"].replace(" ", "_"), {}).get(sign["name"], "None of these")
 
 
 def _gather(variants: Sequence[Json], *path: str) -> list[Json]:

@@ -62,8 +62,11 @@ def of_variant(data: VariantData) -> Json:
 
 
 def spending(data: VariantData) -> Json:
+    """In all, and for each episode that has used anything."""
     costs = [row.cost for row in data.rows if row.cost is not None]
-    return {"tokens": sum(row.tokens for row in data.rows), "cost": sum(costs) if costs else None}
+    spent = {"tokens": sum(row.tokens for row in data.rows), "cost": sum(costs) if costs else None}
+    begun = sum(bool(row.tokens or row.cost) for row in data.rows)
+    return spent | {f"{name}_per_episode": total / begun if total else None for name, total in spent.items()}
 
 
 def _load_warning(data: VariantData) -> str | None:
