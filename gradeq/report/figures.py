@@ -13,8 +13,6 @@ from gradeq.report.tables import make_table
 
 _ROWS = 40
 """The most that the page shows of a table, so that it stays small."""
-_PROSE = 40
-"""A longer text wraps in a column of its own width."""
 _CHARACTER, _PADDING, _PROSE_WIDTH = 0.52, 1.1, 11
 """In rem, as report.css sets them."""
 
@@ -24,20 +22,19 @@ Link = Callable[..., str | None]
 
 class Cell(NamedTuple):
     text: str
-    kind: str
-    """`n` for a number, `prose` for a long text, and otherwise empty."""
     links: Sequence[tuple[str, str]] = ()
     """Texts with their addresses, which stand in the place of its own."""
     whole: str | None = None
     """The name that it shortens."""
     incomplete: bool = False
 
-    @property
-    def width(self) -> float:
-        """The least that it can take. A line breaks only at a space, unless the text is long."""
-        if self.kind == "prose":
-            return _PROSE_WIDTH
-        return _CHARACTER * max(len(self.text), len("incomplete") * self.incomplete)
+
+class Column(NamedTuple):
+    heading: str
+    kind: str
+    """`n` for numbers, `prose` for text that wraps, and otherwise empty."""
+    width: float
+    """A guess at the least that it needs, in rem. A table with less room stacks each row's cells."""
 
 
 class Figures:
@@ -66,28 +63,25 @@ class Figures:
         if file:
             self.files |= {f"tables/{file}.md": table.markdown(), f"tables/{file}.tex": table.latex()}
         short = {} if whole_names else self._short
-        headings = [short.get(heading.strip(), heading) for heading in table.headings]
         cells = [
             [
-                self._cell(text, columns[heading], row, short, numeric=numeric)
-                for text, heading, numeric in zip(texts, table.headings, table.numeric, strict=True)
+                self._cell(text, columns[heading], row, short)
+                for text, heading in zip(texts, table.headings, strict=True)
             ]
             for row, texts in zip(rows[:most], table.rows, strict=False)
         ]
+        headings = (short.get(heading.strip(), heading) for heading in table.headings)
         return self._draw(
             "table.html",
             title=title,
-            headings=headings,
+            columns=list(map(_column, headings, table.numeric, zip(*cells, strict=True))),
             rows=cells,
-            width=_width(headings, cells),
             total=total or len(rows),
             note=caller(),
             source=f"tables/{file}.md" if file and len(rows) > most else self._source,
         )
 
-    def _cell(
-        self, text: str, pattern: str, row: Mapping[str, Any], short: Mapping[str, str], *, numeric: bool
-    ) -> Cell:
+    def _cell(self, text: str, pattern: str, row: Mapping[str, Any], short: Mapping[str, str]) -> Cell:
         """One that names tasks or an episode leads to the transcripts."""
         field = re.match(r"\{(\w+)|", pattern)
         links = []
@@ -101,7 +95,6 @@ class Figures:
         shown = short.get(text, text)
         return Cell(
             shown,
-            "n" if numeric else "prose" if len(shown) > _PROSE else "",
             [(name, address) for name, address in links if address],
             text if shown != text else None,
             incomplete=pattern == "{accuracy:pct}" and bool(row.get("missing")),
@@ -118,8 +111,10 @@ class Figures:
         return Markup(self._templates.get_template(template).render(values))
 
 
-def _width(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> float:
-    """A guess at what the table needs, in rem. With less room, report.css stacks each row's cells."""
-    words = (_CHARACTER * max(map(len, heading.split()), default=0) for heading in headings)
-    columns = (max(cell.width for cell in column) for column in zip(*rows, strict=True))
-    return round(sum(map(max, words, columns)) + _PADDING * (len(headings) - 1), 1)
+def _column(heading: str, numeric: bool, cells: Sequence[Cell]) -> Column:
+    """A long answer that is one number does not wrap, since a line break would cut it."""
+    long = [cell.text for cell in cells if _CHARACTER * len(cell.text) > _PROSE_WIDTH]
+    if not numeric and any(sum(map(str.isalpha, text)) > 1 for text in long):
+        return Column(heading, "prose", _PROSE_WIDTH + _PADDING)
+    texts = (*heading.split(), *("(incomplete)" if cell.incomplete else cell.text for cell in cells))
+    return Column(heading, "n" if numeric else "", _CHARACTER * max(map(len, texts)) + _PADDING)

@@ -19,6 +19,7 @@ def of_run(data: RunData) -> Json:
     wrong, tries = split(misses, lambda row: row.task_id), Counter(row.task_id for row in data.scored)
     failed = sorted((task for task in data.tasks if task in wrong), key=lambda it: -len(wrong[it]) / tries[it])
     return {
+        "scored_tasks": len(tries),
         "failed_tasks": len(failed),
         "always_failed_tasks": sum(len(wrong[task]) == tries[task] for task in failed),
         "failed": [_failed(data.tasks[task], wrong[task], tries[task]) for task in failed[:LISTED]],
