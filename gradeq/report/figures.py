@@ -13,7 +13,7 @@ from gradeq.report.tables import make_table
 
 _ROWS = 40
 """The most that the page shows of a table, so that it stays small."""
-_CHARACTER, _PADDING, _PROSE_WIDTH = 0.52, 1.1, 11
+_CHARACTER, _PADDING, _PROSE_WIDTH = 0.52, 1.1, 9
 """In rem, as report.css sets them."""
 
 Link = Callable[..., str | None]
@@ -28,11 +28,16 @@ class Cell(NamedTuple):
     """The name that it shortens."""
     incomplete: bool = False
 
+    @property
+    def has_words(self) -> bool:
+        """Without them it never wraps, since a line break would cut a number. One letter may be an exponent."""
+        return sum(map(str.isalpha, self.text)) > 1
+
 
 class Column(NamedTuple):
     heading: str
-    kind: str
-    """`n` for numbers, `prose` for text that wraps, and otherwise empty."""
+    numeric: bool
+    wraps: bool
     width: float
     """A guess at the least that it needs, in rem. A table with less room stacks each row's cells."""
 
@@ -112,9 +117,9 @@ class Figures:
 
 
 def _column(heading: str, numeric: bool, cells: Sequence[Cell]) -> Column:
-    """A long answer that is one number does not wrap, since a line break would cut it."""
-    long = [cell.text for cell in cells if _CHARACTER * len(cell.text) > _PROSE_WIDTH]
-    if not numeric and any(sum(map(str.isalpha, text)) > 1 for text in long):
-        return Column(heading, "prose", _PROSE_WIDTH + _PADDING)
-    texts = (*heading.split(), *("(incomplete)" if cell.incomplete else cell.text for cell in cells))
-    return Column(heading, "n" if numeric else "", _CHARACTER * max(map(len, texts)) + _PADDING)
+    # A variant's name may be a heading, and a browser would not break it at these.
+    heading = re.sub(r"(?<=\w[/+_])(?=\w)", "\u200b", heading)
+    wraps = not numeric and any(_CHARACTER * len(cell.text) > _PROSE_WIDTH and cell.has_words for cell in cells)
+    whole = ["(incomplete)" if it.incomplete else it.text for it in cells if not (wraps and it.has_words)]
+    longest = max(map(len, (*re.split(r"[\s\u200b-]", heading), *whole)))
+    return Column(heading, numeric, wraps, max(_CHARACTER * longest, _PROSE_WIDTH * wraps) + _PADDING)

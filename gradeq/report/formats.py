@@ -59,6 +59,7 @@ FORMATS: dict[str, Callable[[Any], str]] = {
     "brief": lambda text: shorten(one_line(text), 60),
     "list": lambda names: one_line(", ".join(names)).replace("_", " ") or BLANK,
     "tasks": lambda examples: ", ".join(one_line(each["task_id"]) for each in examples),
+    "labellers": lambda by: "people" if by == "person" else "models",
     "grader": lambda name: TITLES.get(name) or one_line(name),
 }
 

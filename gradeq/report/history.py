@@ -13,7 +13,8 @@ from gradeq.report.page import render_page
 def write_history(series: Sequence[Json], out: Path) -> Path:
     """`out` is the page, or the folder for it."""
     file = out if out.suffix.lower() in (".html", ".htm") else out / "history.html"
-    short = shortened(entry["variant"] for each in series for entry in each["entries"])
+    entries = [entry for each in series for entry in each["entries"]]
+    short = shortened(each["run"] for each in entries) | shortened(each["variant"] for each in entries)
     page, _ = render_page("history.html", "gradeq history --json", lambda *_: None, short, history=series)
     with os_errors(f"Cannot write {file}", "Choose another --out."):
         write_whole(file, [page.encode()])

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 WIDTH = 380
 """In points, as are all lengths here."""
-_LINE, _BAR = 16, 24
+_LINE, _BAR, _GAP = 16, 18, 9
 _MARGIN = 20
 """Half of the widest tick label."""
-_LEGEND_HANDLE = 52
+_LEGEND_HANDLE, _LEGEND_ROW = 52, 20
 _UNITS: dict[str, Callable[[float], str]] = {
     "pct": lambda share: f"{100 * share:.0f}%",
     "signed": lambda share: f"{100 * share:+z.0f}".replace("-", "−").replace("+0", "0"),
@@ -63,8 +63,8 @@ def _named_rows(names: Iterable[Name], room: float, top: int, bottom: int) -> tu
         for line in _wrapped(name, room):
             texts.append((line, height + _LINE / 2))
             height += _LINE
-        places.append(height + _BAR / 2 - 2)
-        height += _BAR
+        places.append(height + _BAR / 2)
+        height += _BAR + _GAP
     axes = _axes(_MARGIN, _MARGIN, top, height, bottom)
     axes.set(yticks=[], ylim=(height, 0), autoscale_on=False)
     for line, place in texts:
@@ -77,11 +77,10 @@ def _write(axes: "Axes", text: str, share: float, place: float, **style: Any) ->
 
 
 def _legend_size(names: Sequence[str]) -> tuple[int, int]:
-    """Its columns and its height."""
-    labels = [_wrapped(name, WIDTH - _LEGEND_HANDLE) for name in names]
-    widest = max((_width(line) for label in labels for line in label), default=0)
-    columns = max(1, int(WIDTH // (widest + _LEGEND_HANDLE)))
-    return columns, 14 + ceil((_LINE * sum(map(len, labels)) + 4 * len(labels)) / columns / 20) * 20
+    """Its columns, and its height with a gap below. Only a legend of one column has names that wrap."""
+    columns = max(1, int(WIDTH // (max(map(_width, names), default=0) + _LEGEND_HANDLE)))
+    rows = ceil(sum(len(_wrapped(name, WIDTH - _LEGEND_HANDLE)) for name in names) / columns)
+    return columns, 14 + _LEGEND_ROW * rows
 
 
 def _legend(axes: "Axes", handles: Iterable["Artist"], names: Sequence[str], **style: Any) -> None:
@@ -116,12 +115,13 @@ def intervals(
     axes.grid(axis="x", clip_on=False)
     if mark:
         axes.axvline(mark[1], color=FAINT, linewidth=1, dashes=(4, 3), clip_on=False)
-        side = "left" if mark[1] < low + 0.15 * (high - low) else "right" if mark[1] > 0.85 * high else "center"
+        # The name of a line near either end would run off the plot if it were centred.
+        side = ("left", "center", "right")[min(int(3 * (mark[1] - low) / (high - low)), 2)]
         axes.text(mark[1], -8, mark[0], ha=side, color=FAINT, size=12)
     axes.hlines(places, lows, highs, colours, linewidth=6, alpha=0.4, capstyle="round", clip_on=False)
     axes.scatter(estimates, places, 100, colours, clip_on=False, zorder=3)
     for place, estimate in zip(places, estimates, strict=True):
-        _write(axes, FORMATS[unit](estimate), 1, place - _BAR / 2 + 2 - _LINE / 2, ha="right", weight="bold")
+        _write(axes, FORMATS[unit](estimate), 1, place - (_BAR + _LINE) / 2, ha="right", weight="bold")
     return axes
 
 
@@ -188,7 +188,7 @@ def shares(rows: Sequence[tuple[str, Mapping[str, int]]], colours: Mapping[str, 
         start = 0.0
         for part in filter(counts.get, colours):
             share, text = counts[part] / sum(counts.values()), f"{counts[part]:,}"
-            axes.broken_barh([(start, share)], (place - 9, 18), facecolor=SERIES[colours[part]], clip_on=False)
+            axes.broken_barh([(start, share)], (place - _BAR / 2, _BAR), facecolor=SERIES[colours[part]], clip_on=False)
             if share * (WIDTH - 2 * _MARGIN) > 6 + _width(text):
                 axes.text(start + share / 2, place, text, color=PAPER, ha="center", va="center_baseline")
             start += share

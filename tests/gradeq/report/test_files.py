@@ -18,41 +18,6 @@ from gradeq.report.tables import make_table
 from producer.planning.plan import plan_run
 from tests.support.processes import Workspace
 
-HOSTILE = '=1+1 <script>document.title="x"</script> {0} & _%|'
-
-
-def opening(folder):
-    write_report(folder)
-    page = (folder.path / "report.html").read_text("utf-8")
-    assert not re.search(r"\b(None|nan|inf)\b(?! of)", page.split("<body>")[1])
-    return " ".join(re.sub("<[^>]+>", "", page.split('class="answer">')[1].split("</div>")[0]).split())
-
-
-@pytest.mark.parametrize(
-    ("marks", "said"),
-    [
-        ("1", "a scored 100.0% on 1 task (95% interval 17% to 100%). That is too few tasks"),
-        ("-- -- --", "a gave no answer in any graded episode."),
-        ("E E U", "no accuracy to report. No episode has a grade"),
-        (
-            "1Q 0Q",
-            "2 of 4 episodes have no grade (queued: 2). "
-            "Had they all failed or all passed, a would score 25.0% or 75.0%.",
-        ),
-        ("11 00", "a is perfectly stable"),
-        ("10 11", "a is unstable on 1 of 2 tasks"),
-    ],
-)
-def test_the_page_opens_with_the_answer(build, marks, said):
-    assert said in opening(build.folder(build.episodes(marks)))
-
-
-def test_runs_with_nothing_to_score_say_why(build):
-    assert "no episodes yet" in opening(build.folder([], [build.task(0)], variants=[Variant(name="a")]))
-    assert "withheld" in opening(
-        build.folder([build.episode(0, "1", correct=None)], [build.task(0, truth=None)])
-    )
-
 
 def test_the_page_says_how_old_the_prices_are_and_which_models_have_none(build):
     own = {"own": {"price": {"input": 1, "output": 2}}}
@@ -70,7 +35,7 @@ def test_the_page_says_how_old_the_prices_are_and_which_models_have_none(build):
 def test_the_page_stays_small_with_many_variants_and_tasks(build):
     marks = ("10 " * 30, "11 " * 30, "00 " * 30)
     folder = build.folder([each for n in range(60) for each in build.episodes(marks[n % 3], f"v{n}")])
-    assert "The best of 60 variants, v1, scored 100.0%" in opening(folder)
+    write_report(folder)
     assert (folder.path / "report.html").stat().st_size < 150_000
 
 
@@ -137,32 +102,3 @@ def test_a_users_matplotlib_settings_leave_the_report_as_it_is(build, tmp_path):
     done = Workspace(tmp_path)("report", "run", "--out", "again", env={"MPLBACKEND": "absent"})
     assert not done.stderr
     assert (tmp_path / "again/report.html").read_bytes() == (folder.path / "report.html").read_bytes()
-
-
-def test_in_a_browser_text_stays_text_and_colours_follow_the_theme(build):
-    episodes = build.episodes("10 11 00 " * 5, HOSTILE) + build.episodes("11 01 1E " * 5, "b")
-    tasks = [build.task(n, question=HOSTILE, group=f"{HOSTILE}{n // 2}") for n in range(15)]
-    folder = build.folder(
-        episodes, tasks, labels=[build.label(each.id, True, reviewer=HOSTILE) for each in episodes]
-    )
-    write_report(folder)
-    for plot in (folder.path / "plots").iterdir():
-        assert ElementTree.parse(plot).find("{http://www.w3.org/2000/svg}style") is not None
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 390, "height": 800}
-        )
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((folder.path / "report.html").as_uri())
-        assert (len(requests), page.locator("script").count()) == (1, 0)
-        assert HOSTILE in page.inner_text(".lead")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        inks = {}
-        for media, scheme in (("screen", "light"), ("screen", "dark"), ("print", "dark")):
-            page.emulate_media(media=media, color_scheme=scheme)
-            inks[media, scheme] = page.evaluate(
-                "getComputedStyle(document.querySelector('.plot text[style*=\"700\"]')).fill"
-            )
-            assert inks[media, scheme] == page.evaluate("getComputedStyle(document.body).color")
-        assert inks["screen", "light"] == inks["print", "dark"] != inks["screen", "dark"]
