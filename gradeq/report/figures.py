@@ -30,7 +30,7 @@ class Cell(NamedTuple):
 
     @property
     def has_words(self) -> bool:
-        """Without them it never wraps, since a line break would cut a number. One letter may be an exponent."""
+        """A number has none, though it may have an exponent. It never wraps, which would cut it."""
         return sum(map(str.isalpha, self.text)) > 1
 
 
@@ -119,7 +119,9 @@ class Figures:
 def _column(heading: str, numeric: bool, cells: Sequence[Cell]) -> Column:
     # A variant's name may be a heading, and a browser would not break it at these.
     heading = re.sub(r"(?<=\w[/+_])(?=\w)", "\u200b", heading)
-    wraps = not numeric and any(_CHARACTER * len(cell.text) > _PROSE_WIDTH and cell.has_words for cell in cells)
+    wraps = not numeric and any(
+        _CHARACTER * len(cell.text) > _PROSE_WIDTH and cell.has_words for cell in cells
+    )
     whole = ["(incomplete)" if it.incomplete else it.text for it in cells if not (wraps and it.has_words)]
     longest = max(map(len, (*re.split(r"[\s\u200b-]", heading), *whole)))
     return Column(heading, numeric, wraps, max(_CHARACTER * longest, _PROSE_WIDTH * wraps) + _PADDING)

@@ -38,7 +38,12 @@ def render_page(
 def _templates() -> Environment:
     templates = html_templates("gradeq.report", FORMATS)
     templates.add_extension("jinja2.ext.do")
-    templates.filters |= {"date": _date, "caveats": caveats, "gather": _gather, "sign_in_words": _sign_in_words}
+    templates.filters |= {
+        "date": _date,
+        "caveats": caveats,
+        "gather": _gather,
+        "sign_in_words": _sign_in_words,
+    }
     # A template only says what to plot. `to_svg` draws it, with the style in force.
     kinds = {
         kind.__name__: partial(partial, kind)

@@ -51,9 +51,9 @@ def _width(text: str) -> float:
 
 def _wrapped(name: Name, room: float) -> list[str]:
     parts = map(one_line, [name] if isinstance(name, str) else name)
-    return [
-        line for part in parts if part for line in wrap(part, int(room * len(part) / _width(part)))
-    ] or [""]
+    return [line for part in parts if part for line in wrap(part, int(room * len(part) / _width(part)))] or [
+        ""
+    ]
 
 
 def _named_rows(names: Iterable[Name], room: float, top: int, bottom: int) -> tuple["Axes", list[float]]:
@@ -150,7 +150,9 @@ def lines(
     return axes
 
 
-def over_runs(entries: Sequence[Mapping[str, Any]], names: Mapping[str, str], field: str, unit: str) -> "Axes":
+def over_runs(
+    entries: Sequence[Mapping[str, Any]], names: Mapping[str, str], field: str, unit: str
+) -> "Axes":
     """A line through a history's entries for each of `names`, by its label. Accuracy has its intervals."""
     from matplotlib.ticker import MaxNLocator
 
@@ -188,7 +190,9 @@ def shares(rows: Sequence[tuple[str, Mapping[str, int]]], colours: Mapping[str, 
         start = 0.0
         for part in filter(counts.get, colours):
             share, text = counts[part] / sum(counts.values()), f"{counts[part]:,}"
-            axes.broken_barh([(start, share)], (place - _BAR / 2, _BAR), facecolor=SERIES[colours[part]], clip_on=False)
+            axes.broken_barh(
+                [(start, share)], (place - _BAR / 2, _BAR), facecolor=SERIES[colours[part]], clip_on=False
+            )
             if share * (WIDTH - 2 * _MARGIN) > 6 + _width(text):
                 axes.text(start + share / 2, place, text, color=PAPER, ha="center", va="center_baseline")
             start += share

@@ -42,10 +42,24 @@ SECTIONS = (
     Section("official", "Official scores", "by each benchmark's own scorer", of_variant=official.of_variant),
     Section("criteria", "Rubric", "which criteria are met", of_variant=criteria.of_variant),
     Section("comparisons", "Comparisons", "paired tests, and the tasks that changed", comparisons.of_run),
-    Section("failures", "Why it failed", "the failed tasks, and their causes", failures.of_run, failures.of_variant),
+    Section(
+        "failures",
+        "Why it failed",
+        "the failed tasks, and their causes",
+        failures.of_run,
+        failures.of_variant,
+    ),
     Section("stability", "Stability", "pass@k, and the tasks that flip", of_variant=stability.of_variant),
-    Section("selection", "Best-of-N and search", "what more tries buy", selection.of_run, selection.of_variant),
-    Section("verification", "Steps", "where the verifier found fault", verification.of_run, verification.of_variant),
+    Section(
+        "selection", "Best-of-N and search", "what more tries buy", selection.of_run, selection.of_variant
+    ),
+    Section(
+        "verification",
+        "Steps",
+        "where the verifier found fault",
+        verification.of_run,
+        verification.of_variant,
+    ),
     Section("graders", "Graders", "precision, recall and agreement", graders.of_run, graders.of_variant),
     Section("process", "Episodes", "outcomes, limits, tokens and time", process.of_run, process.of_variant),
     Section("tasks", "Tasks", "doubtful truths, and hard kinds of task", tasks.of_run, tasks.of_variant),

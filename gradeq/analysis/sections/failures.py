@@ -1,4 +1,4 @@
-"""Which tasks failed, and why: by what the transcripts show, and by a model's explanations if there are any."""
+"""Which tasks failed, and why: by what the transcripts show, and by any explanations from a model."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,9 @@ _NONE = "none of these"
 def of_run(data: RunData) -> Json:
     misses = [row for row in data.scored if not row.correct]
     wrong, tries = split(misses, lambda row: row.task_id), Counter(row.task_id for row in data.scored)
-    failed = sorted((task for task in data.tasks if task in wrong), key=lambda it: -len(wrong[it]) / tries[it])
+    failed = sorted(
+        (task for task in data.tasks if task in wrong), key=lambda it: -len(wrong[it]) / tries[it]
+    )
     return {
         "scored_tasks": len(tries),
         "failed_tasks": len(failed),
@@ -29,7 +31,7 @@ def of_run(data: RunData) -> Json:
 
 
 def _failed(task: TaskRow, misses: Sequence[Row], episodes: int) -> Json:
-    """One miss stands for them all: it gave their commonest answer, and has an explanation if any such has."""
+    """One miss stands for them all: it gave their commonest answer, with an explanation if possible."""
     answers = Counter(row.answer for row in misses)
     row = max(misses, key=lambda row: (answers[row.answer], bool(row.explanation), row.answer is not None))
     return {

@@ -66,7 +66,9 @@ def test_of_many_variants_the_top_two_are_compared_though_neither_is_the_baselin
 
 
 def test_failed_tasks_come_worst_first_with_their_commonest_answer_and_why(build):
-    why = Explanation(cause="wrong_data", step=0, quote="q", sentence="s", model="m", episode="2:a:2", basis="")
+    why = Explanation(
+        cause="wrong_data", step=0, quote="q", sentence="s", model="m", episode="2:a:2", basis=""
+    )
     episodes = [
         *build.episodes("111 11-"),
         build.episode(2, "0", answer="7"),

@@ -8,6 +8,7 @@ from common.records.episodes import Step, Usage, Verdict
 from gradeq.report.files import write_report
 from tests.gradeq.conftest import Build
 from tests.support.layout import DESKTOP, PHONE, check_layout
+from tests.support.processes import Workspace
 
 HOSTILE = '=1+1 <script>document.title="x"</script> {0} & _%|'
 LLAMAS = [f"meta-llama/Llama-3.1-70B-Instruct/{kind}/lambda+nudge-a+t0.7" for kind in ("fp8", "awq")]
@@ -40,7 +41,12 @@ def long(tmp_path_factory):
     episodes = episodes_of(build, LLAMAS[0], "10 00 00 " * 6) + episodes_of(build, LLAMAS[1], "11 11 1E " * 6)
     truths = ("0.081", "-1.2345678901234567e-05", "The second of the two groups")
     tasks = [
-        build.task(n, truth=truths[n % 3], group=f"survey_of_household_income_{n // 2}.csv", metadata={"kind": LLAMAS[n % 2]})
+        build.task(
+            n,
+            truth=truths[n % 3],
+            group=f"survey_of_household_income_{n // 2}.csv",
+            metadata={"kind": LLAMAS[n % 2]},
+        )
         for n in range(18)
     ]
     labels = [build.label(each.id, each.correct) for each in episodes]
@@ -53,7 +59,10 @@ def test_the_first_questions_are_answered_on_the_first_screen_and_lead_to_transc
     better, worse = page.locator(".lead .name").all()
     assert [each.get_attribute("title") for each in (better, worse)] == LLAMAS[::-1]
     assert "awq" in better.inner_text() and "fp8" in worse.inner_text()
-    assert page.locator(".answer tr:has(.incomplete) td").all_inner_texts()[:2] == [LLAMAS[1], "100.0%\nincomplete"]
+    assert page.locator(".answer tr:has(.incomplete) td").all_inner_texts()[:2] == [
+        LLAMAS[1],
+        "100.0%\nincomplete",
+    ]
     assert page.locator("dt").all_inner_texts() == ["What failed", "Stability", "Cost", "Trust"]
     assert page.locator("dt").last.bounding_box()["y"] < DESKTOP["height"]
     page.locator("#failed td a").first.click()
@@ -88,11 +97,11 @@ def test_without_scripts_a_folded_section_opens_for_its_anchor_and_prints(long, 
     assert "Tasks that flip" in page.inner_text("main")
 
 
-def test_the_history_fits_a_phone_and_marks_an_incomplete_run(build, cli, visitor):
+def test_the_history_fits_a_phone_and_marks_an_incomplete_run(build, visitor):
     runs = [f"nightly-{n}-of-llama-3.1-70b-instruct-on-all-of-qrdata" for n in (1, 2)]
     for run, marks in zip(runs, ("10 00 11 " * 2, "11 1C 01 " * 2), strict=True):
         build.folder([each for name in LLAMAS for each in episodes_of(build, name, marks)], name=run)
-    assert cli("history", *runs).returncode == 0
+    Workspace(build.root)("history", *runs)
     page = visitor((build.root / "runs/history.html").as_uri(), viewport=PHONE)
     check_layout(page)
     assert page.evaluate(PLOT_FAULTS) == []
