@@ -1,7 +1,6 @@
 """An agent's way to its model and its session: each use becomes a recorded step, within the task's limits."""
 
 import asyncio
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,6 +24,7 @@ from grading.example_code import only_shows_code
 from grading.protocol import Reading, TurnReader, follows_paper
 from workers.agents.knowledge import defining_line
 from workers.sandbox import Session
+from workers.sandbox.cells import figure_name
 from workers.sandbox.outputs import Outputs
 from workers.sandbox.replay import ReplayDiffers, replay
 
@@ -171,7 +171,7 @@ class Trace:
             with self.job.waiting_for("code", "its code"):
                 left = timeout - self.time
                 cell = await (await self.state()).run(code, left)
-            figures = {f"{hashlib.sha256(png).hexdigest()[:24]}.png": png for png in cell.figures}
+            figures = {figure_name(png): png for png in cell.figures}
             step = self.steps.pop().replace(
                 code=code,
                 output=cell.output,

@@ -1,5 +1,6 @@
 """What running a cell gives, and how it can fail."""
 
+import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,11 @@ class Cell:
     timed_out: bool = False
     lost: str | None = None
     """How the cell cost the session, if it did."""
+
+
+def figure_name(png: bytes) -> str:
+    """By its content, so that no stored figure can change."""
+    return f"{hashlib.sha256(png).hexdigest()[:24]}.png"
 
 
 class SandboxError(GradeqError):

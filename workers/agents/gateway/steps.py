@@ -1,7 +1,6 @@
 """Rebuilds an episode's steps from its calls: a reply holds code, and a later request holds its result."""
 
 import base64
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from common.replies.code import code_of
 from common.replies.reasoning import split_reasoning
 from workers.agents.gateway.calls import Said, images_of, text_of
 from workers.agents.gateway.results import code_in, read_result, with_fences
+from workers.sandbox.cells import figure_name
 from workers.sandbox.inside.figures import MAX_FIGURES, is_figure
 from workers.sandbox.output import ERROR_CHARACTERS, shorten
 
@@ -155,4 +155,4 @@ def _figures(images: Iterable[Message]) -> Iterator[tuple[str, bytes]]:
         with suppress(ValueError):
             png = base64.b64decode(url.removeprefix(_PNG)) if url.startswith(_PNG) else b""
             if is_figure(png):
-                yield f"{hashlib.sha256(png).hexdigest()[:24]}.png", png
+                yield figure_name(png), png
