@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 WIDTH = 380
 """In points, as are all lengths here."""
-_LINE, _BAR, _GAP = 16, 18, 9
+_LINE, _BAR, _GAP = 16, 21, 7
 _MARGIN = 20
 """Half of the widest tick label."""
 _LEGEND_HANDLE, _LEGEND_ROW = 52, 20
@@ -89,11 +89,11 @@ def _legend(axes: "Axes", handles: Iterable["Artist"], names: Sequence[str], **s
 
 
 def _scale(axis: "Axis", low: float, high: float, unit: str) -> None:
-    """About five round values that enclose the range. Shares are marked in whole points."""
+    """Round values that enclose the range, and fewer if they are long. Shares are marked in whole points."""
     from matplotlib.ticker import MaxNLocator
 
     factor = 1 if unit == "n" else 100
-    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
+    locator = MaxNLocator(5 if high < 10_000 else 3, steps=[1, 2, 5, 10], integer=True)
     first = floor(factor * low)
     ticks = [tick / factor for tick in locator.tick_values(first, max(ceil(factor * high), first + 1))]
     axis.set_ticks(ticks, [_UNITS[unit](tick) for tick in ticks])
@@ -137,7 +137,7 @@ def lines(
 ) -> "Axes":
     """Each series is a name, its points, a colour, and whether it is dashed."""
     names = [each[0] for each in series]
-    axes = _axes(left=66, right=28, top=_legend_size(names)[1], height=170, bottom=46)
+    axes = _axes(left=80, right=34, top=_legend_size(names)[1], height=170, bottom=46)
     axes.set(xlabel=x_title, ylabel=y_title, autoscale_on=False)
     for _, own, colour, dashed in series:
         style = ("o" if len(own) <= 20 else "") + ("--" if dashed else "-")
@@ -157,7 +157,7 @@ def over_runs(
     from matplotlib.ticker import MaxNLocator
 
     labels = list(filter(None, names.values()))
-    axes = _axes(left=76, right=8, top=_legend_size(labels)[1], height=170, bottom=46)
+    axes = _axes(left=84, right=8, top=_legend_size(labels)[1], height=170, bottom=46)
     axes.set(xlabel="Run, numbered as in the table", autoscale_on=False)
     for place, name in enumerate(names):
         own, colour = [each for each in entries if each["line"] == name], SERIES[place % len(SERIES)]
@@ -191,7 +191,7 @@ def shares(rows: Sequence[tuple[str, Mapping[str, int]]], colours: Mapping[str, 
         for part in filter(counts.get, colours):
             share, text = counts[part] / sum(counts.values()), f"{counts[part]:,}"
             axes.broken_barh(
-                [(start, share)], (place - _BAR / 2, _BAR), facecolor=SERIES[colours[part]], clip_on=False
+                [(start, share)], (place - _LINE / 2, _LINE), facecolor=SERIES[colours[part]], clip_on=False
             )
             if share * (WIDTH - 2 * _MARGIN) > 6 + _width(text):
                 axes.text(start + share / 2, place, text, color=PAPER, ha="center", va="center_baseline")

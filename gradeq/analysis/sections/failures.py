@@ -1,7 +1,7 @@
 """Which tasks failed, and why: by what the transcripts show, and by any explanations from a model."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from common.batches import split
 from common.records.explanations import CAUSES, Explanation
@@ -121,15 +121,14 @@ def _by_sign(misses: Sequence[Row]) -> list[Json]:
     ]
 
 
-def _signs(row: Row) -> Iterator[tuple[str, str | None]]:
-    stopped = row.stop_reason not in (None, "answered")
-    if row.exception:
-        yield "exception", row.exception
-    if stopped:
-        yield "stop reason", row.stop_reason
-    yield from (("diagnosis", name) for name in row.diagnosis)
-    if not (row.exception or stopped or row.diagnosis):
-        yield _NONE, None
+def _signs(row: Row) -> list[tuple[str, str | None]]:
+    signs: list[tuple[str, str | None]] = [("exception", row.exception)] if row.exception else []
+    if row.stop_reason not in (None, "answered"):
+        signs.append(("stop reason", row.stop_reason))
+    elif row.outcome == "failed":
+        signs.append(("outcome", row.outcome))
+    signs += [("diagnosis", name) for name in row.diagnosis]
+    return signs or [(_NONE, None)]
 
 
 def _reproduced(row: Row) -> bool:

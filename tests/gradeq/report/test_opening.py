@@ -75,12 +75,14 @@ def test_failed_tasks_come_worst_first_with_their_commonest_answer_and_why(build
         build.episode(2, "0", repeat=1),
         build.episode(2, "0", repeat=2, explanation=why),
         build.episode(3, "0", answer="-10", diagnosis=("sign",)),
+        build.episode(4, "-", stop_reason=None),
     ]
     said = opening(build.folder(episodes))
-    assert "3 of 4 tasks failed at least once, 2 of them in every episode." in said
+    assert "4 of 5 tasks failed at least once, 3 of them in every episode." in said
     assert (
         "2 What is value 2? 10 20 3 of 3 Wrong data or filter "
         "3 What is value 3? 10 -10 1 of 1 Has the other sign "
+        "4 What is value 4? 10 – 1 of 1 Came to no answer "
         "1 What is value 1? 10 – 1 of 3 No clear answer after the last nudge"
     ) in said
 

@@ -26,7 +26,7 @@ PLOT_FAULTS = """() => [...document.querySelectorAll('svg')].flatMap(plot => {
 
 
 def episodes_of(build, name, marks):
-    used = Usage(calls=1, prompt=1_234_567, completion=10, cost=12.5)
+    used = Usage(calls=1, prompt=1_234_567, completion=10)
     steps = (Step(index=0, kind="task", text="It is 20.", verdict=Verdict(score=0, summary="Wrong rows.")),)
     return [
         each.replace(usage={"programmer": used}, steps=steps, time=3) if each.correct is not None else each
@@ -76,7 +76,9 @@ def test_no_number_is_cut_and_plots_can_be_read_at_any_width(long, visitor):
     page.evaluate(UNFOLD)
     check_layout(page, (PHONE, {"width": 600, "height": 800}, {"width": 768, "height": 800}, DESKTOP))
     assert page.locator("svg").count() > 10
-    assert page.evaluate(PLOT_FAULTS) == []
+    for size in (DESKTOP, PHONE):
+        page.set_viewport_size(size)
+        assert page.evaluate(PLOT_FAULTS) == []
     names = page.locator("#stability svg").first.locator("text", has_text="…").all_text_contents()
     assert len(set(names)) == 2
     assert all(name in (long / "tables/stability.md").read_text() for name in LLAMAS)
