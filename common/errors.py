@@ -22,16 +22,22 @@ class InputError(GradeqError):
     exit_status = 2
 
 
-def explain(error: ValidationError) -> str:
-    """Pydantic's findings on one line, each with the field that it is about."""
-    problems = []
+_REWORDED = {
+    "extra_forbidden": "no such setting",
+    "string_pattern_mismatch": "it is empty, too long, or has characters that are not allowed",
+}
+
+
+def findings(error: ValidationError) -> Iterator[tuple[str, str]]:
+    """Each field that pydantic found fault with, and the fault in words that quote no pattern."""
     for problem in error.errors():
-        field = ".".join(map(str, problem["loc"]))
-        message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] == "extra_forbidden":
-            message = "no such setting"
-        problems.append(f"{field}: {message}" if field else message)
-    return "; ".join(problems)
+        message = _REWORDED.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        yield ".".join(map(str, problem["loc"])), message.partition(", unable to ")[0]
+
+
+def explain(error: ValidationError) -> str:
+    """The findings on one line."""
+    return "; ".join(f"{field}: {message}" if field else message for field, message in findings(error))
 
 
 class StoreUnavailable(GradeqError):

@@ -6,6 +6,7 @@ from pydantic import Field, computed_field
 
 from common.records.base import Record
 from common.records.episodes import FINISHED, UNFINISHED, Status, Usage, total_usage
+from common.wording import counted
 
 Pool = Literal["agent", "grading", "verifier"]
 POOLS: tuple[Pool, ...] = get_args(Pool)
@@ -125,6 +126,24 @@ class RunStatus(Record):
     @property
     def complete(self) -> bool:
         return self.state == "done" and not self.failed and not self.unverified
+
+    @property
+    def shown_state(self) -> str:
+        """For people, who take `done` to mean that nothing is missing."""
+        return "incomplete" if self.state == "done" and not self.complete else self.state
+
+    @property
+    def shortfall(self) -> str | None:
+        """What the accuracy of a run that has stopped leaves out."""
+        if self.state == "running" or self.counts["graded"] == self.total:
+            return None
+        missing = {
+            "failed": self.failed,
+            "cancelled": self.counts["cancelled"],
+            "unfinished": self.total - self.finished,
+        }
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in missing.items() if count)
+        return f"{self.counts['graded']:,} of {counted(self.total, 'episode')} graded, {causes}"
 
     @computed_field  # type: ignore[prop-decorator]
     @property

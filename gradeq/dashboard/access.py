@@ -17,6 +17,8 @@ H = TypeVar("H", bound=Handler)
 
 TOKEN = web.AppKey("token", str)
 OWNER_COOKIE, REVIEWER_COOKIE = "gradeq_owner", "gradeq_reviewer"
+_VISITOR_COOKIE = "gradeq_visitor"
+"""Where there is no token, a browser that has opened one of the owner's pages is the owner's."""
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -60,13 +62,17 @@ def is_token(request: web.Request, given: str) -> bool:
     return hmac.compare_digest(proof(given), proof(request.app[TOKEN]))
 
 
-def has_token(request: web.Request) -> bool:
-    if not (token := request.app[TOKEN]):
-        return False
+def is_signed_in(request: web.Request) -> bool:
+    token, cookie = request.app[TOKEN], request.cookies.get(OWNER_COOKIE, "")
+    return bool(token) and cookie.isascii() and hmac.compare_digest(cookie, proof(token))
+
+
+def is_owner(request: web.Request) -> bool:
+    """Such a client can see the grades, so following a reviewer's link does not confine it."""
+    if not request.app[TOKEN]:
+        return _VISITOR_COOKIE in request.cookies
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    cookie = request.cookies.get(OWNER_COOKIE, "")
-    signed_in = cookie.isascii() and hmac.compare_digest(cookie, proof(token))
-    return signed_in or (scheme.lower() == "bearer" and is_token(request, given.strip()))
+    return is_signed_in(request) or (scheme.lower() == "bearer" and is_token(request, given.strip()))
 
 
 async def invitation_for(request: web.Request, secret: str) -> Invitation | None:
@@ -87,19 +93,24 @@ def _check_addresses(request: web.Request) -> None:
         raise Refusal(400, "The Host or Origin header is no address.") from None
     if not request.app[TOKEN] and not is_loopback(host):
         raise Refusal(403, "This dashboard answers only as localhost. For other names, set GRADEQ_TOKEN.")
-    if foreign:
+    # Many proxies rewrite Host. The browser's own word does as well, and no page can forge it.
+    if foreign and not (request.app[TOKEN] and request.headers.get("Sec-Fetch-Site") == "same-origin"):
         raise Refusal(403, "Requests from other sites are refused. A proxy must pass the Host header on.")
 
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     _check_addresses(request)
-    if request.match_info.handler not in _public and not has_token(request):
-        if invitation := await invitation_for(request, request.cookies.get(REVIEWER_COOKIE, "")):
-            raise Refusal(403, "This browser is in a blind review, and may open nothing else.", invitation)
-        if request.app[TOKEN]:
-            raise Refusal(401, "This dashboard needs its token: send `Authorization: Bearer TOKEN`.")
-    return await handler(request)
+    if request.match_info.handler in _public or is_owner(request):
+        return await handler(request)
+    if invitation := await invitation_for(request, request.cookies.get(REVIEWER_COOKIE, "")):
+        raise Refusal(403, "This browser is in a blind review, and may open nothing else.", invitation)
+    if request.app[TOKEN]:
+        raise Refusal(401, "This dashboard needs its token: send `Authorization: Bearer TOKEN`.")
+    response = await handler(request)
+    if response.content_type == "text/html":
+        response.set_cookie(_VISITOR_COOKIE, "1", httponly=True, samesite="Lax")
+    return response
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:

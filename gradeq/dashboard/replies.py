@@ -11,12 +11,12 @@ from jinja2 import Environment
 from markupsafe import Markup, escape
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from common.errors import GradeqError, InputError, StoreUnavailable, explain
+from common.errors import GradeqError, InputError, StoreUnavailable, findings
 from common.records.explanations import CAUSES
 from common.store.redis_store import NoSuchRun
 from common.store.storage.base import StorageUnavailable
 from common.wording import short_names
-from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal
+from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal, is_owner, is_signed_in
 from gradeq.monitor.rates import duration, result
 from gradeq.report.formats import BLANK, FORMATS, html_templates
 
@@ -36,14 +36,24 @@ async def body(request: web.Request, kind: type[M]) -> M:
     try:
         return kind.model_validate_json(await request.read() or b"{}")
     except ValidationError as error:
-        raise InputError(f"The request's body is wrong: {explain(error)}.") from None
+        raise InputError(_mistakes(error)) from None
 
 
 def query(request: web.Request, kind: type[M]) -> M:
     try:
         return kind.model_validate({name: value for name, value in request.query.items() if value})
     except ValidationError as error:
-        raise InputError(f"The address's query is wrong: {explain(error)}.") from None
+        raise InputError(f"The address is wrong. {_mistakes(error)}") from None
+
+
+def _mistakes(error: ValidationError) -> str:
+    """A sentence for each field, since whoever filled in a form reads this too."""
+    sentences = []
+    for field, finding in findings(error):
+        subject = f"`{field}`" if field else "The request"
+        _, should, rest = finding.partition("should ")
+        sentences.append(f"{subject} should {rest}" if should else f"{subject}: {finding}")
+    return " ".join(f"{each.rstrip('.')}." for each in sentences)
 
 
 def json(data: object, status: int = 200) -> web.Response:
@@ -67,7 +77,8 @@ def png(content: bytes | None) -> web.Response:
 
 
 def page(request: web.Request, template: str, code: int = 200, /, **values: object) -> web.Response:
-    text = load_templates().get_template(f"{template}.html").render(url=request.rel_url, **values)
+    values |= {"url": request.rel_url, "signed_in": is_signed_in(request)}
+    text = load_templates().get_template(f"{template}.html").render(values)
     return web.Response(
         body=text.encode(errors="replace"), status=code, content_type="text/html", charset="utf-8"
     )
@@ -98,7 +109,8 @@ def _refusal(request: web.Request, error: Exception) -> Refusal:
     if isinstance(error, web.HTTPClientError):
         return Refusal(error.status, f"{error.reason}: {request.method} {request.path}")
     # These messages name runs and addresses, which are not for a reviewer or a stranger.
-    discreet = request.path.startswith(("/review/", "/api/review/")) or REVIEWER_COOKIE in request.cookies
+    confined = REVIEWER_COOKIE in request.cookies and not is_owner(request)
+    discreet = confined or request.path.startswith(("/review/", "/api/review/"))
     if isinstance(error, StoreUnavailable):
         away = "The storage" if isinstance(error, StorageUnavailable) else "Redis"
         return Refusal(

@@ -1,40 +1,66 @@
-// Buttons and forms with data-post send JSON to the API, then follow its `location` or refresh the page.
+// Buttons and forms with data-post send JSON to the API, show its `message` or `error`, and follow its
+// `location` or refresh the page.
 
 import { refresh } from "./live.js";
 
-let timer, sending;
+const NOTICE_MS = 10000;
+const main = document.querySelector("main");
+const notice = document.getElementById("notice");
+let timer, sending, started;
 
-function notify(message) {
-  const notice = document.getElementById("notice");
-  notice.textContent = message;
+// A warning stays until it is clicked, or the next notice comes.
+export function notify(message, { warning = false } = {}) {
+  const parts = message.split("`");
+  const code = (text) => Object.assign(document.createElement("code"), { textContent: text });
+  notice.replaceChildren(...parts.map((part, n) => (n % 2 ? code(part) : part)));
+  notice.classList.toggle("warning", warning);
   notice.hidden = false;
   clearTimeout(timer);
-  timer = setTimeout(() => (notice.hidden = true), 6000);
+  if (!warning) timer = setTimeout(() => (notice.hidden = true), NOTICE_MS);
+}
+
+// An action that set a run going has its real result only when the run stops, which may be at once.
+function reportEnding() {
+  const ending = main.querySelector("[data-ending]");
+  if (!started || !ending) return;
+  notify(`${started} ${ending.dataset.ending}`, { warning: !("complete" in ending.dataset) });
+  started = null;
+}
+
+async function ask(url, method, fields) {
+  try {
+    const response = await fetch(url, {
+      method,
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(fields),
+      signal: AbortSignal.timeout(60000),
+    });
+    if (response.status === 401) return { location: location.pathname + location.search };
+    return await response.json();
+  } catch {
+    return { error: "The server did not answer, so this may not be saved. Try again." };
+  }
 }
 
 async function send({ post, method = "POST", body = "{}", confirm: question }, fields = {}) {
   if (sending || (question && !confirm(question))) return false;
   sending = true;
-  let reply;
-  try {
-    const response = await fetch(post, {
-      method,
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ ...JSON.parse(body), ...fields }),
-      signal: AbortSignal.timeout(60000),
-    });
-    reply = await response.json();
-  } catch {
-    reply = { error: "The server did not answer, so this may not be saved. Try again." };
-  }
+  started = null;
+  const slow = setTimeout(notify, 1000, "Waiting for the server…");
+  const reply = await ask(post, method, { ...JSON.parse(body), ...fields });
+  clearTimeout(slow);
   if (reply.location) {
+    sessionStorage.notice = reply.message ?? "";
     location.assign(reply.location);
     return false;
   }
   sending = false;
-  if (reply.error) notify(reply.error);
-  else await refresh();
-  return !reply.error;
+  notify(reply.error ?? reply.message ?? "Done.", { warning: Boolean(reply.error) });
+  if (reply.error) return false;
+  await refresh();
+  started = reply.started && reply.message;
+  reportEnding();
+  return true;
 }
 
 // A name such as `steps.2` makes a nested object, in which an empty value is null.
@@ -55,7 +81,14 @@ function copy(path) {
   written.then(() => notify("The link is copied."), () => prompt("Copy the link:", link));
 }
 
-addEventListener("pageshow", () => (sending = false));
+addEventListener("pageshow", () => {
+  sending = false;
+  if (sessionStorage.notice) notify(sessionStorage.notice);
+  sessionStorage.removeItem("notice");
+});
+
+main.addEventListener("refreshed", reportEnding);
+notice.addEventListener("click", () => getSelection().isCollapsed && (notice.hidden = true));
 
 document.addEventListener("click", ({ target }) => {
   const data = target.closest("button, a")?.dataset ?? {};

@@ -1,5 +1,7 @@
 // Keeps a page current: at each heartbeat from the server it fetches the page again, if it has changed.
 
+import { safely } from "./clicks.js";
+
 const SILENCE_MS = 12000;
 // Every client gets the heartbeat at once, and should not come back at once.
 const SPREAD_MS = 600;
@@ -34,10 +36,13 @@ function patch(old, fresh) {
   before.slice(at).forEach((each) => each.remove());
 }
 
-export async function refresh() {
+// Resolves once the page is no older than this call.
+export function refresh() {
   wanted = true;
-  if (fetching) return;
-  fetching = true;
+  return (fetching ??= fetchWhileWanted());
+}
+
+async function fetchWhileWanted() {
   try {
     while (wanted) {
       wanted = false;
@@ -47,12 +52,13 @@ export async function refresh() {
       // A run that is gone may be made again, so its page goes on watching.
       if (response.status === 404 && main.dataset.run) fresh.dataset.run = main.dataset.run;
       else if (!response.ok) return location.reload();
-      patch(main, fresh);
+      safely(() => patch(main, fresh));
+      main.dispatchEvent(new Event("refreshed"));
     }
   } catch {
     // The next heartbeat tries again.
   } finally {
-    fetching = false;
+    fetching = null;
   }
 }
 

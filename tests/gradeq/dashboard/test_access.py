@@ -9,7 +9,7 @@ from gradeq.dashboard.routes import TABLES
 from tests.gradeq.dashboard.made import PNG, graded, plain_run, put_run, step, task
 from tests.gradeq.dashboard.served import Site
 
-OPEN = ("/static/", "/healthz", "/login", "/leave", "/review/", "/api/review/")
+OPEN = ("/static/", "/healthz", "/login", "/logout", "/leave", "/review/", "/api/review/")
 OWNERS = [
     (route.method, re.sub(r"\{action:[^/]+", "pause", route.path).replace("{", "").replace("}", ""))
     for table in TABLES
