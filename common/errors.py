@@ -32,7 +32,7 @@ def findings(error: ValidationError) -> Iterator[tuple[str, str]]:
     """Each field that pydantic found fault with, and the fault in words that quote no pattern."""
     for problem in error.errors():
         message = _REWORDED.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-        yield ".".join(map(str, problem["loc"])), message.partition(", unable to ")[0]
+        yield ".".join(map(str, problem["loc"])).removesuffix(".[key]"), message.partition(", unable to ")[0]
 
 
 def explain(error: ValidationError) -> str:

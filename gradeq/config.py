@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,6 +21,10 @@ class Config:
     name: str | None
     run: RunSettings
     worker: WorkerSettings
+    worker_options: tuple[str, ...] = ()
+    """The options that give another command the same `worker`, in any folder."""
+    restart: tuple[str, ...] = ()
+    """The arguments of the command that goes on with the run, where `resume` cannot."""
 
 
 def load_config(file: Path | None, flags: Mapping[str, Any]) -> Config:
@@ -42,7 +46,17 @@ def load_config(file: Path | None, flags: Mapping[str, Any]) -> Config:
     settings = _validate(RunSettings, run, "")
     name = given.get("name", name)
     own = _with_default_key(_validate(WorkerSettings, worker, ""), settings)
-    return Config(name and str(name), _with_agent_models(settings, own), own)
+    for_workers = {field: given[field] for field in given if field in WorkerSettings.model_fields}
+    options = tuple(_as_options({"config": file, "base_url": settings.base_url, **for_workers}))
+    return Config(name and str(name), _with_agent_models(settings, own), own, options)
+
+
+def _as_options(values: Mapping[str, object]) -> Iterator[str]:
+    for name, value in values.items():
+        if value:
+            yield f"--{name.replace('_', '-')}"
+        if value and value is not True:
+            yield str(value.expanduser().absolute() if isinstance(value, Path) else value)
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from common.errors import InputError
 from common.records.episodes import FINISHED, UNFINISHED, Episode, Status
 from common.records.explanations import JOB_SUFFIX
 from common.records.runs import Run
+from common.records.status import BY_REQUEST
 from common.records.tasks import Task
 from common.store.connection import run_key
 from common.store.locks import run_lock
@@ -18,7 +19,7 @@ _CANCELLING = "it is being cancelled. If that was interrupted, cancel it again."
 _REGRADING = "it is about to be regraded. If that was interrupted, give `gradeq regrade` again."
 
 
-async def pause(store: Store, name: str, reason: str = "by request.") -> None:
+async def pause(store: Store, name: str, reason: str = BY_REQUEST) -> None:
     """Replies that are on their way are recorded; then the run's episodes give up their slots."""
     await store.connection.script("pause", {"run": name, "reason": reason})
 
@@ -27,6 +28,11 @@ async def resume(store: Store, run: Run) -> None:
     """Go on, under the rates and caps that `run` now has. The caller has read it under the run's lock."""
     await store.save_run(run)
     await _lift_pause(store, run.name)
+
+
+async def save_restart(store: Store, name: str, arguments: Sequence[str]) -> None:
+    """The command is only ever shown, so no job sets a worker's settings by it. The caller holds the lock."""
+    await store.connection.call("HSET", run_key(name, "meta"), "restart", orjson.dumps(arguments))
 
 
 async def _lift_pause(store: Store, name: str) -> None:

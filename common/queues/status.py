@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import orjson
+
 from common.records.episodes import FINISHED, UNFINISHED, Usage
 from common.records.status import POOLS, ClusterStatus, LimitStatus, Note, RunStatus, WorkerStatus
 from common.store.connection import as_dict
@@ -62,4 +64,5 @@ def _run_status(
         max_cost=float(meta["max_cost"]) if meta.get("max_cost") else None,
         max_tokens_total=int(meta["max_tokens"]) if meta.get("max_tokens") else None,
         graded_cost=float(meta.get("graded_cost", 0)),
+        restart=orjson.loads(meta.get("restart", "[]")),
     )

@@ -1,5 +1,6 @@
 """A view of the cluster at one moment."""
 
+import shlex
 from typing import Literal, NamedTuple, get_args
 
 from pydantic import Field, computed_field
@@ -12,6 +13,10 @@ Pool = Literal["agent", "grading", "verifier"]
 POOLS: tuple[Pool, ...] = get_args(Pool)
 
 _SILENT_AFTER = 10
+BY_REQUEST = "by request."
+"""The reason for a pause that a person asked for."""
+_AT_CAP = "the next call could pass the cap"
+"""How caps.lua begins its reason for a pause."""
 
 
 WaitKind = Literal["rate_limit", "max_concurrency", "spending_cap", "retry", "model", "code", "other"]
@@ -85,6 +90,10 @@ class Note(Record):
     message: str
 
 
+def resume_arguments(run: str) -> list[str]:
+    return ["resume", run, "--start-workers"]
+
+
 class RunStatus(Record):
     name: str
     created: float
@@ -107,6 +116,8 @@ class RunStatus(Record):
     max_tokens_total: int | None
     graded_cost: float
     """Of the graded episodes alone."""
+    restart: tuple[str, ...] = Field(default=(), exclude=True)
+    """The arguments of the command that gives it workers again, if whoever queued it left them."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -126,6 +137,15 @@ class RunStatus(Record):
     @property
     def complete(self) -> bool:
         return self.state == "done" and not self.failed and not self.unverified
+
+    @property
+    def at_cap(self) -> bool:
+        return self.state == "paused" and str(self.paused).startswith(_AT_CAP)
+
+    @property
+    def restart_command(self) -> str:
+        """It lifts a pause, and starts every worker that the run needs."""
+        return shlex.join(["gradeq", *(self.restart or resume_arguments(self.name))])
 
     @property
     def shown_state(self) -> str:
@@ -188,14 +208,20 @@ class ClusterStatus(Record):
         """One that no command started for a run of its own."""
         return any(worker.only is None for worker in self.live_workers(pool))
 
+    def unserved(self, run: RunStatus) -> list[Pool]:
+        """The pools in which the run has work waiting, and no worker."""
+        return [pool for pool in POOLS if run.backlog[pool] and not self.workers_for(run.name, pool)]
+
     def blockers(self, run: RunStatus) -> list[str]:
         """Why the run's waiting work is not being taken, in words."""
-        found = []
-        for pool in POOLS if run.state == "running" else ():
+        if run.state != "running":
+            return []
+        found = [f"The {pool} queue has no worker." for pool in self.unserved(run)]
+        if found:
+            found[-1] += f" This starts all that the run needs: `{run.restart_command}`"
+        for pool in POOLS:
             workers = self.workers_for(run.name, pool)
             reasons = [w.declined.get(run.name) or (None if w.jobs else w.held_back) for w in workers]
-            if run.backlog[pool] and not workers:
-                found.append(f"The {pool} queue has no worker. Start one with `gradeq worker {pool}`.")
-            elif run.backlog[pool] and all(reasons):
+            if run.backlog[pool] and workers and all(reasons):
                 found.append(f"No {pool} worker takes this run: {reasons[0]}")
         return found

@@ -5,15 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
+from common.errors import InputError
 from gradeq.cli import options
-from gradeq.cli.options import Redis, RunName, command
+from gradeq.cli.options import ConfigFile, Out, Redis, RunName, command
 
 
 @command()
 async def pause(run: RunName, redis: Redis = None) -> None:
     """Stop spending on a run.
 
-    Replies that are on their way are recorded, and its slots go to other runs.
+    Replies that are on their way are recorded, and its slots go to other runs. A `gradeq run` in a
+    terminal waits until the run is resumed; in a script it ends.
     """
     from common.queues import control
     from gradeq.connect import connect
@@ -24,11 +26,24 @@ async def pause(run: RunName, redis: Redis = None) -> None:
     print(f"Paused {run}.")
 
 
-@command(options.LIMITS)
-async def resume(run: RunName, redis: Redis = None, **limits: Any) -> None:
-    """Continue a paused run.
+@command(options.LIMITS, options.ENDPOINT, options.WORKER)
+async def resume(
+    run: RunName,
+    start_workers: Annotated[
+        bool,
+        typer.Option(
+            "--start-workers", help="Also start the workers that it lacks, wait, and write the run folder."
+        ),
+    ] = False,
+    config: ConfigFile = None,
+    out: Out = None,
+    redis: Redis = None,
+    **flags: Any,
+) -> int:
+    """Continue a paused run, or one that has lost its workers.
 
-    It takes any new rates or caps that you give.
+    It takes any new rates or caps that you give. The other options are for --start-workers, and those of
+    a config file change nothing of the run.
     """
     from common.queues import control
     from common.store.locks import run_lock
@@ -37,11 +52,18 @@ async def resume(run: RunName, redis: Redis = None, **limits: Any) -> None:
     from gradeq.console.status import warn_of_blockers
     from producer.planning.merge import update
 
-    changes = load_config(None, limits).run
+    changes = load_config(None, {name: flags.pop(name) for name in options.LIMITS}).run
+    if start_workers:
+        from gradeq.runner.resume import resume_with_workers
+
+        return await resume_with_workers(run, changes, load_config(config, flags).worker, out, redis)
+    if stray := [name for name, given in (flags | {"config": config, "out": out}).items() if given]:
+        raise InputError(f"--{stray[0].replace('_', '-')} is for --start-workers. Give that too.")
     async with connect(redis) as store, run_lock(store, run):
         await control.resume(store, update(await store.run(run), changes, "resume"))
         print(f"Resumed {run}.")
         await warn_of_blockers(store, run)
+    return 0
 
 
 @command()
@@ -91,7 +113,6 @@ async def delete(
 
     Its labels go too, and the files that no other run uses. Its folder stays.
     """
-    from common.errors import InputError
     from common.queues import deletion
     from common.queues.status import cluster_status
     from common.store.locks import run_lock

@@ -93,6 +93,8 @@ def _not_graded(run: RunStatus) -> str:
 
 def _remarks(cluster: ClusterStatus, run: RunStatus) -> list[str]:
     remarks = [f"paused: {run.paused}"] if run.state == "paused" else cluster.blockers(run)
+    if run.state in ("done", "cancelled") and not run.complete:
+        remarks.append(f"incomplete: {run.shortfall or f'{run.unverified:,} lack verdicts'}.")
     if run.verifying:
         remarks.append(f"{run.verifying:,} episodes wait for the verifier.")
     if run.explaining:

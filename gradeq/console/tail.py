@@ -80,10 +80,15 @@ def _print_status(cluster: ClusterStatus, rates: RateHistory, *, json: bool) -> 
         _print_json("status", rates.overview_json(cluster))
         return
     held = bottleneck(cluster)
-    runs = "".join(f"{run.name} {run.state} {run.finished:,}/{run.total:,}; " for run in _shown(cluster))
+    runs = "".join(f"{_run_words(run)}; " for run in _shown(cluster))
     out.print(
         plain(" ".join(f"{time.strftime('%H:%M:%S')} status {runs}{held.title}. {held.advice}".split()))
     )
+
+
+def _run_words(run: RunStatus) -> str:
+    shortfall = f" (incomplete: {run.shortfall})" if run.shortfall else ""
+    return f"{run.name} {run.state} {run.finished:,}/{run.total:,}{shortfall}"
 
 
 def _overview(cluster: ClusterStatus, rates: RateHistory) -> Iterator[RenderableType]:
@@ -104,7 +109,7 @@ def _overview(cluster: ClusterStatus, rates: RateHistory) -> Iterator[Renderable
         for it in rates.limits(cluster)
     ]
     for headers, rows in (
-        (("run", "state", ">finished", ">failed", ">left", ">tokens", ">cost"), runs),
+        (("run", "state", ">graded", ">failed", ">left", ">tokens", ">cost"), runs),
         (("queue", ">waiting", ">busy", ">a minute"), queues),
         (("worker", "pool", ">busy", ">seen", ""), workers),
         (("model", ">requests a minute", ">tokens a minute", ">429s"), limits),
@@ -121,8 +126,8 @@ def _run_row(run: RunStatus, rates: RateHistory) -> tuple[object, ...]:
     left = rates.seconds_left(run)
     return (
         run.name,
-        run.state,
-        f"{run.finished:,}/{run.total:,}",
+        run.shown_state,
+        f"{run.counts['graded']:,}/{run.total:,}",
         run.failed,
         "-" if left is None else duration(left),
         *spending(run),

@@ -36,17 +36,17 @@ async def body(request: web.Request, kind: type[M]) -> M:
     try:
         return kind.model_validate_json(await request.read() or b"{}")
     except ValidationError as error:
-        raise InputError(_mistakes(error)) from None
+        raise InputError(mistakes(error)) from None
 
 
 def query(request: web.Request, kind: type[M]) -> M:
     try:
         return kind.model_validate({name: value for name, value in request.query.items() if value})
     except ValidationError as error:
-        raise InputError(f"The address is wrong. {_mistakes(error)}") from None
+        raise InputError(f"The address is wrong. {mistakes(error)}") from None
 
 
-def _mistakes(error: ValidationError) -> str:
+def mistakes(error: ValidationError) -> str:
     """A sentence for each field, since whoever filled in a form reads this too."""
     sentences = []
     for field, finding in findings(error):

@@ -36,7 +36,7 @@ async def run_demo(out: Path | None, redis: str | None, *, cluster: bool = False
             tasks=str(TASKS), model=(AGENT,), inspector_model=INSPECTOR, judge_model=JUDGE, base_url=base_url
         )
         name = await _unfinished_name(store)
-        config = Config(name, settings, worker)
+        config = Config(name, settings, worker, restart=("demo", *["--cluster"] * cluster))
         if cluster:
             folder = folder_for(name, out)
             status = await launch.submit_only(config, redis) or await follow(store, name, folder)

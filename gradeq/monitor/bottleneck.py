@@ -9,6 +9,7 @@ from common.records.status import (
     LIMITS,
     POOLS,
     ClusterStatus,
+    JobStatus,
     Pool,
     RunStatus,
     WaitKind,
@@ -26,10 +27,15 @@ class Bottleneck(NamedTuple):
 
 
 _NO_HELP = "More workers will not help."
+_LONG_WAIT = 10
+"""Seconds. With full slots and a provider that answers, some call has always begun more lately than this."""
 _REMEDIES: dict[WaitKind, str] = {
     "rate_limit": "Raise `--rpm` or `--tpm` if the provider allows more.",
     "max_concurrency": "Unless the model's settings give it, it is learned from the server's latency.",
-    "spending_cap": "The episodes under way may need what is left; `gradeq resume` raises it.",
+    "spending_cap": (
+        "The episodes under way may need what is left. "
+        "Raise it on the run's page, or give `gradeq resume` a higher one."
+    ),
 }
 
 
@@ -37,7 +43,7 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
     running = [run for run in cluster.runs if run.state == "running"]
     if not running:
         if paused := next((run for run in cluster.runs if run.state == "paused"), None):
-            return Bottleneck("paused", "Paused", f"Run {paused.name} is paused: {paused.paused}", True)
+            return _paused(cluster, paused)
         return Bottleneck("idle", "Idle", "No episode is waiting or running.")
     for run in running:
         if blockers := cluster.blockers(run):
@@ -46,8 +52,19 @@ def bottleneck(cluster: ClusterStatus) -> Bottleneck:
     pool = _slowest(cluster, running)
     workers = cluster.live_workers(pool)
     names = {run.name for run in running}
-    waits = Counter(job.wait_kind for worker in workers for job in worker.jobs if job.run in names)
-    return _within(pool, sum(run.backlog[pool] for run in running), workers, waits)
+    jobs = [job for worker in workers for job in worker.jobs if job.run in names]
+    answered = any(run.usage.keys() - {"preflight", "embedding"} for run in running)
+    return _within(pool, sum(run.backlog[pool] for run in running), workers, jobs, answered=answered)
+
+
+def _paused(cluster: ClusterStatus, run: RunStatus) -> Bottleneck:
+    advice = f"Run {run.name} is paused: {run.paused}"
+    if cluster.unserved(run) and not run.damaged:
+        first = "Once the cap is raised, this" if run.at_cap else "This"
+        advice = (
+            f"{advice.rstrip('.')}. It has no workers. {first} resumes it with them: `{run.restart_command}`"
+        )
+    return Bottleneck("paused", "Paused", advice, True)
 
 
 def _slowest(cluster: ClusterStatus, runs: Sequence[RunStatus]) -> Pool:
@@ -61,9 +78,14 @@ def _slowest(cluster: ClusterStatus, runs: Sequence[RunStatus]) -> Pool:
 
 
 def _within(
-    pool: Pool, backlog: int, workers: Sequence[WorkerStatus], waits: Counter[WaitKind]
+    pool: Pool,
+    backlog: int,
+    workers: Sequence[WorkerStatus],
+    held_jobs: Sequence[JobStatus],
+    *,
+    answered: bool,
 ) -> Bottleneck:
-    jobs = waits.total()
+    waits, jobs = Counter(job.wait_kind for job in held_jobs), len(held_jobs)
     for limit, remedy in _REMEDIES.items():
         if waits[limit] and waits[limit] >= min(ENOUGH_WAITERS, jobs / 2):
             waiting = f"{waits[limit]:,} of {counted(jobs, f'{pool} job')}"
@@ -72,6 +94,8 @@ def _within(
             )
     if 2 * waits["retry"] > jobs:
         return Bottleneck("provider", "Held by the provider", f"Its calls fail and are retried. {_NO_HELP}")
+    if 2 * (waits["model"] + waits["retry"]) > jobs and (silent := _silence(held_jobs, answered=answered)):
+        return silent
     if backlog and (held := _held_by_workers(pool, backlog, workers)):
         return held
     if 2 * waits["code"] > jobs:
@@ -79,6 +103,21 @@ def _within(
     if 2 * waits["model"] > jobs:
         return Bottleneck("model", "Waiting for the model", f"Most jobs wait for a reply. {_NO_HELP}")
     return Bottleneck("none", "Keeping up", "The workers take the work as it comes.")
+
+
+def _silence(jobs: Sequence[JobStatus], *, answered: bool) -> Bottleneck | None:
+    """Full slots are no reason for more workers while the calls that fill them get no reply."""
+    calls = [job.seconds for job in jobs if job.wait_kind == "model"]
+    if min(calls) >= _LONG_WAIT:
+        advice = (
+            f"{counted(len(calls), 'call')} under way, and even the newest has waited {min(calls):,.0f} s. "
+            "Unless the model is always that slow, the provider hangs, and more workers will not help."
+        )
+    elif not answered:
+        advice = f"{counted(len(calls), 'call')} under way, and no reply has come yet."
+    else:
+        return None
+    return Bottleneck("model", "Waiting for the model", advice)
 
 
 def _held_by_workers(pool: Pool, backlog: int, workers: Sequence[WorkerStatus]) -> Bottleneck | None:

@@ -17,7 +17,7 @@ from gradeq.connect import LONG_TIMEOUT, connect
 from gradeq.console.terminal import out, plain, print_table, say, warn
 from gradeq.exports.run_folder import folder_for
 from gradeq.runner.follow import follow
-from gradeq.runner.launch import print_estimate, verifier_worker
+from gradeq.runner.launch import print_estimate, missing_workers
 from producer.planning.explanations import ASSUMPTION, Plan, plan_explanations, with_explainer
 
 
@@ -35,7 +35,7 @@ async def explain(
             plan, local = await _plan(store, run), None
             if plan.sharing or status.explaining:
                 local = await workers.enter_async_context(
-                    verifier_worker(store, run.without_verifier(), folder, config.worker, redis)
+                    missing_workers(store, run.without_verifier(), ["verifier"], folder, config.worker, redis)
                 )
                 await control.resume(store, run)
             await control.explain(store, name, plan.sharing)

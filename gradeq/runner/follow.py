@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from common.queues.status import cluster_status
-from common.records.status import RunStatus
+from common.records.status import BY_REQUEST, RunStatus
 from common.store.redis_store import RunDamaged, Store
 from common.wording import counted, dollars
 from gradeq.connect import LONG_TIMEOUT
@@ -56,11 +57,12 @@ async def follow(
     if local:
         await local.stop()
     await store.require_whole(name)
-    if (await cluster_status(store, name)).runs[0].total < queued:
+    run = _followed((await cluster_status(store, name)).runs[0], explanations)
+    if run.total < queued:
         raise RunDamaged(name, "list of episodes")
     folder, summary = await export_run(store, name, out_dir)
     (show or print_summary)(summary)
-    _explain(run := _followed((await cluster_status(store, name)).runs[0], explanations))
+    _explain(run, has_workers=bool(local))
     if run.failed:
         await warn_of_causes(store, name)
     out.print(str(folder))
@@ -85,6 +87,8 @@ async def _watch(
     )
     last_line = last_unblocked = last_outage = time.monotonic()
     told: set[str] = set()
+    # To end would take the workers from whoever means to resume. But a script must not hang.
+    attended, paused = bool(local) and sys.stderr.isatty(), False
     if (await cluster_status(store, name)).runs[0].state == "running":
         say("To watch it in a browser, run `gradeq dashboard` in this folder.", "dim")
     with Progress(
@@ -94,8 +98,13 @@ async def _watch(
         while not interrupted.is_set():
             cluster = await cluster_status(store, name)
             run, now = _followed(cluster.runs[0], explanations), time.monotonic()
-            if run.state != "running":
+            was_paused, paused = paused, run.state == "paused" and run.paused == BY_REQUEST and attended
+            if run.state != "running" and not paused:
                 return
+            if paused and not was_paused:
+                say(f"Paused. Waiting for Resume on the dashboard, or `gradeq resume {name}`. Ctrl-C stops.")
+            elif was_paused and not paused:
+                say("Resumed.")
             bar.update(
                 line, completed=run.finished, total=run.total, description=progress_words(run), refresh=True
             )
@@ -125,25 +134,29 @@ def progress_words(run: RunStatus) -> str:
         if count
     ]
     spent = f"{run.spent.total:,} tokens" if run.spent.cost is None else dollars(run.spent.cost)
-    return ", ".join([*words, spent])
+    return ", ".join([*["paused"] * (run.state == "paused"), *words, spent])
 
 
-def _explain(run: RunStatus) -> None:
-    """Say what is missing."""
+def _explain(run: RunStatus, *, has_workers: bool) -> None:
+    """Say what is missing. Only a command that has workers of its own does more when it is given again."""
+    if run.shortfall:
+        warn(f"Run {run.name} is incomplete: {run.shortfall}.")
     if run.state == "paused":
         warn(f"Run {run.name} is paused: {run.paused}")
     if run.state in ("paused", "running"):
         left = counted(run.total - run.finished or run.verifying + run.explaining, "episode")
-        say(
-            f"{left} to go. The same command resumes; with workers of your own, "
-            f"`gradeq resume {run.name}` does."
+        resume = f"`gradeq resume {run.name}`"
+        how = (
+            f"The same command resumes; with workers of your own, {resume} does"
+            if has_workers
+            else f"{resume} resumes"
         )
+        say(f"{left} to go. {how}{', given a higher cap' if run.at_cap else ''}.")
     if run.failed:
         warn(
             f"{counted(run.failed, 'episode')} failed on our side or the provider's, "
-            "and stayed out of the accuracy. "
-            f"`gradeq status {run.name}` shows why; "
-            f"the same command or `gradeq retry {run.name}` tries again."
+            f"and stayed out of the accuracy. `gradeq status {run.name}` shows why; "
+            f"{'the same command or ' if has_workers else ''}`gradeq retry {run.name}` tries again."
         )
     if run.unverified:
         warn(f"{counted(run.unverified, 'episode')} lack verdicts. `gradeq verify {run.name}` tries again.")

@@ -14,7 +14,7 @@ from common.records.agents import unknown_agent
 from common.records.episodes import RULES_VERSION, Usage, total_usage
 from common.records.runs import ModelSpec, Run
 from common.records.settings import RunSettings, WorkerSettings
-from common.records.status import Pool
+from common.records.status import Pool, resume_arguments
 from common.records.tasks import Task
 from common.rules import count_rules, rule_in_words
 from common.store.locks import run_lock
@@ -62,6 +62,7 @@ async def run(config: Config, out_dir: Path | None, redis: str | None) -> int:
                     local_workers(store, matched.run, pools, settings, redis)
                 )
                 await _queue(store, matched, chosen)
+                await save_restart(store, name, config, out_dir, redis)
         return await follow(store, name, folder, local, submission.episodes)
 
 
@@ -71,9 +72,23 @@ async def submit_only(config: Config, redis: str | None) -> int:
         config, chosen = await _gradable_tasks(config, redis)
         async with prepared(store, config.run, chosen, config.name) as submission:
             await _queue(store, await _matched(store, submission, config.worker), chosen)
+            await save_restart(store, submission.run.name, config, None, redis)
             await warn_of_blockers(store, submission.run.name)
     out.print(submission.run.name)
     return 0
+
+
+async def save_restart(
+    store: Store, name: str, config: Config, out_dir: Path | None, redis: str | None
+) -> None:
+    """Leave the command that starts workers like this one's, for the dashboard and `status` to show."""
+    arguments = [*resume_arguments(name), *config.worker_options]
+    if out_dir:
+        arguments += ["--out", str(out_dir.absolute())]
+    # A password is never stored.
+    if redis and not {"@", "?"} & set(redis):
+        arguments += ["--redis", redis]
+    await control.save_restart(store, name, config.restart or arguments)
 
 
 async def regrade(
@@ -125,7 +140,7 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
             folder = folder_for(name, out_dir)
             await _require_data(store, name, folder)
             local = await workers.enter_async_context(
-                verifier_worker(store, updated.replace(explainer=None), folder, config.worker, redis)
+                missing_workers(store, updated.replace(explainer=None), ["verifier"], folder, config.worker, redis)
             )
             status = (await cluster_status(store, name)).runs[0]
             # Lifting a pause must not set agents to work.
@@ -137,13 +152,13 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
 
 
 @contextlib.asynccontextmanager
-async def verifier_worker(
-    store: Store, run: Run, folder: Path, worker: WorkerSettings, redis: str | None
+async def missing_workers(
+    store: Store, run: Run, needed: Iterable[Pool], folder: Path, worker: WorkerSettings, redis: str | None
 ) -> AsyncIterator[LocalWorkers]:
-    """Start one for the run, unless the pool has a worker already."""
+    """Start one for a stored run in each of these pools, unless the pool has a worker already."""
     sources = [Path(run.settings.tasks)] if run.settings.tasks else []
-    pools, settings = await unserved(store, "verifier"), _hiding(worker, *sources, folder)
-    async with local_workers(store, run, pools, settings, redis) as local:
+    pools = [pool for pool in needed if await unserved(store, pool)]
+    async with local_workers(store, run, pools, _hiding(worker, *sources, folder), redis) as local:
         yield local
 
 

@@ -13,7 +13,7 @@ from gradeq.console.terminal import say, warn
 from gradeq.exports.run_folder import folder_for
 from gradeq.runner.follow import follow
 from gradeq.runner.graders import check_evaluations, check_graders
-from gradeq.runner.launch import tell_of_older_rules, unserved, warn_of_same_family
+from gradeq.runner.launch import save_restart, tell_of_older_rules, unserved, warn_of_same_family
 from gradeq.runner.local_workers import local_workers
 from grading.match import answers
 from producer.planning.response_runs import prepared_grading, submit_responses
@@ -41,6 +41,7 @@ async def grade_file(file: Path, config: Config, out_dir: Path | None, redis: st
                 pools *= min(1 + len(responses) // _RESPONSES_A_WORKER, os.cpu_count() or 1, _MOST_WORKERS)
                 local = await workers.enter_async_context(local_workers(store, run, pools, worker, redis))
                 known = len(responses) - await submit_responses(store, run, responses)
+                await save_restart(store, run.name, config, out_dir, redis)
             already = f", of which it already had {known:,}" if known else ""
             say(f"Run {run.name}: {counted(len(responses), 'response')}{already}.")
             status = await follow(store, run.name, folder, local, len(responses))

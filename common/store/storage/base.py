@@ -26,6 +26,7 @@ _MARKER_TEXT = b"gradeq keeps the files of its runs here, and knows the place by
 _THREADS = ThreadPoolExecutor(16, "storage")
 _CALL_SECONDS = 120
 _CHECK_SECONDS = 15
+_SLOW_SECONDS = 10
 
 
 class StorageUnavailable(StoreUnavailable):
@@ -51,6 +52,7 @@ class Storage(ABC):
         self.url, self.id, self._wait_seconds = url.rstrip("/"), id, wait_seconds
         self.reachable = False
         """Whether the last call got through. Only then does the next wait out a failure."""
+        self._slow = False
 
     @abstractmethod
     def _open(self) -> LocalStore | S3Store: ...
@@ -191,15 +193,14 @@ class Storage(ABC):
         deadline, warned = time.monotonic() + (self._wait_seconds if wait and self.reachable else 0), False
         while True:
             try:
-                async with asyncio.timeout(seconds):
-                    result = await asyncio.get_running_loop().run_in_executor(_THREADS, work)
+                result = await self._attempt(work, seconds)
             except StorageUnavailable as error:
                 failure = error
             except (BaseError, OSError, ValueError) as error:
                 cause = "it does not answer" if isinstance(error, TimeoutError) else self._cause(error)
                 failure = StorageUnavailable(f"Cannot use the storage at {self}: {cause}.")
             else:
-                self.reachable = True
+                self.reachable, self._slow = True, False
                 return result
             if time.monotonic() >= deadline:
                 self.reachable = False
@@ -208,3 +209,20 @@ class Storage(ABC):
                 log.warning("%s Waiting for it.", failure)
             warned = True
             await asyncio.sleep(0.5)
+
+    async def _attempt(self, work: Callable[[], T], seconds: float | None) -> T:
+        """A frozen storage gives no error for minutes, so a call that should be quick says why it waits."""
+        loop = asyncio.get_running_loop()
+        if seconds is None:
+            return await loop.run_in_executor(_THREADS, work)
+        warning = loop.call_later(_SLOW_SECONDS, self._warn_of_slowness)
+        try:
+            async with asyncio.timeout(seconds):
+                return await loop.run_in_executor(_THREADS, work)
+        finally:
+            warning.cancel()
+
+    def _warn_of_slowness(self) -> None:
+        if not self._slow:
+            log.warning("The storage at %s is slow to answer. Waiting for it.", self)
+        self._slow = True

@@ -12,6 +12,7 @@ from gradeq.dashboard.poller import POLLER, version
 from gradeq.dashboard.replies import Input, json, page, query
 from gradeq.dashboard.run_index import RunIndex
 from gradeq.monitor.bottleneck import bottleneck
+from gradeq.monitor.rates import latest_notes
 
 routes = web.RouteTableDef()
 
@@ -41,7 +42,8 @@ async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
         "run": status,
         "version": shown,
         "left": poller.rates.seconds_left(status),
-        "held": bottleneck(cluster.replace(runs=(status,))),
+        "held": bottleneck(alone := cluster.replace(runs=(status,))),
+        "notes": latest_notes(alone),
         "variants": variants,
         "files": FILES,
         "moving": status.state == "running" or not index.accuracy.current,

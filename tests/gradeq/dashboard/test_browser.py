@@ -50,7 +50,7 @@ def test_a_live_run_is_followed_to_its_end_then_filtered_and_opened(site, visito
     expect(episode.locator(".pending")).to_contain_text("the programmer's reply")
     expect(overview.locator(".holdup")).to_contain_text("Waiting for the model")
     expect(overview.locator("#workers .worker")).to_have_count(2)
-    expect(run.locator("#progress .big")).to_have_text("2 of 4 finished")
+    expect(run.locator("#progress .big")).to_have_text("2 of 4 graded")
     release.set()
     expect(run.locator("#state")).to_have_text("done")
     expect(run.locator("#accuracy td b")).to_have_text("50.0%")

@@ -13,14 +13,15 @@ from gradeq.monitor.rates import RateHistory
 from tests.gradeq.dashboard.made import graded, put_run, task
 
 
-def worker(pool, slots, *waits, **fields):
+def worker(pool, slots, *waits, seconds=1, **fields):
     jobs = tuple(
-        JobStatus(run="r", episode="e", waiting_for="any words", wait_kind=kind, seconds=1) for kind in waits
+        JobStatus(run="r", episode="e", waiting_for="any words", wait_kind=kind, seconds=seconds)
+        for kind in waits
     )
     return WorkerStatus(id=pool, pid=1, pool=pool, slots=slots, jobs=jobs, **fields)
 
 
-def cluster(*workers, queued=0, grading=0, running=0, done=0, paused=None, time=0, rpm=60):
+def cluster(*workers, queued=0, grading=0, running=0, done=0, paused=None, time=0, rpm=60, paid="programmer"):
     counts = {"queued": queued, "grading": grading, "running": running, "graded": done}
     run = RunStatus(
         name="r",
@@ -30,7 +31,7 @@ def cluster(*workers, queued=0, grading=0, running=0, done=0, paused=None, time=
         verifying=0,
         unverified=0,
         paused=paused,
-        usage={},
+        usage={paid: Usage(calls=1)},
         unconfirmed=Usage(),
         max_cost=None,
         max_tokens_total=None,
@@ -77,6 +78,9 @@ REPLY, RATE = "model", "rate_limit"
         ),
         ("provider", cluster(worker("agent", 2, "retry", "retry"), queued=50)),
         ("model", cluster(worker("agent", 2, REPLY, REPLY), running=2)),
+        ("model", cluster(worker("agent", 2, REPLY, REPLY), queued=50, paid="preflight")),
+        ("model", cluster(worker("agent", 2, REPLY, "retry", seconds=40), queued=50)),
+        ("model", cluster(worker("grading", 2, REPLY, REPLY, seconds=40), grading=50)),
         ("code", cluster(worker("agent", 8, "code"), running=1)),
     ],
 )
