@@ -17,7 +17,7 @@ from gradeq.connect import LONG_TIMEOUT, connect
 from gradeq.console.terminal import out, plain, print_table, say, warn
 from gradeq.exports.run_folder import folder_for
 from gradeq.runner.follow import follow
-from gradeq.runner.launch import print_estimate, missing_workers
+from gradeq.runner.launch import missing_workers, print_estimate
 from producer.planning.explanations import ASSUMPTION, Plan, plan_explanations, with_explainer
 
 

@@ -140,7 +140,9 @@ async def verify(name: str, config: Config, out_dir: Path | None, redis: str | N
             folder = folder_for(name, out_dir)
             await _require_data(store, name, folder)
             local = await workers.enter_async_context(
-                missing_workers(store, updated.replace(explainer=None), ["verifier"], folder, config.worker, redis)
+                missing_workers(
+                    store, updated.replace(explainer=None), ["verifier"], folder, config.worker, redis
+                )
             )
             status = (await cluster_status(store, name)).runs[0]
             # Lifting a pause must not set agents to work.

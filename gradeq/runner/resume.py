@@ -25,7 +25,9 @@ async def resume_with_workers(
             run, folder = update(await store.run(name), limits, "resume"), folder_for(name, out_dir)
             status = (await cluster_status(store, name)).runs[0]
             pools = _pools_needed(run, status)
-            local = await workers.enter_async_context(missing_workers(store, run, pools, folder, worker, redis))
+            local = await workers.enter_async_context(
+                missing_workers(store, run, pools, folder, worker, redis)
+            )
             await control.resume(store, run)
         say(f"Resuming run {name}." if pools else f"Run {name} has no work waiting.")
         return await follow(store, name, folder, local, explanations=bool(status.explaining))
