@@ -65,8 +65,8 @@ async def _cancel(store: Store, run: RunStatus, options: Options) -> Result:
 async def _retry(store: Store, run: RunStatus, options: Options) -> Result:
     if count := await control.retry(store, run.name, cancelled=options.cancelled):
         return Result(f"Queued {counted(count, 'episode')} again.", count, started=True)
-    if run.failed:
-        return Result("Nothing to retry: the responses were made elsewhere, and these are missing.", 0)
+    if run.failed or (options.cancelled and run.counts["cancelled"]):
+        return Result("Nothing to retry: these have no response, and the run has no agent to make one.", 0)
     return Result("Nothing to retry: no episode is in error.", 0, started=run.state == "running")
 
 

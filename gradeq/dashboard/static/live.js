@@ -111,7 +111,12 @@ async function reloadWhenHealthy() {
   else after(1000, reloadWhenHealthy);
 }
 
+// A tab that has been signed out tells the others, which would go on showing what they have.
+const tabs = new BroadcastChannel("signed out");
+if (document.querySelector("[name=token]")) tabs.postMessage(null);
+
 if (events) {
+  tabs.addEventListener("message", refresh);
   document.addEventListener("visibilitychange", listen);
   listen();
 } else if (document.querySelector("meta[name=retry]")) {

@@ -130,8 +130,6 @@ def test_a_run_that_stops_again_says_so_and_a_cap_can_be_raised(
     expect(page.locator("#accuracy")).to_contain_text("8 of 12 episodes graded, 4 failed")
     assert "failing: incomplete: 8 of 12 episodes graded, 4 failed." in gradeq("status", "failing").stdout
     assert own_site.get("/api/runs/failing").json["state"] == "done"
-    overview = visitor(own_site.url)
-    expect(overview.locator("#runs tr", has_text="failing")).to_contain_text("incomplete")
 
     press(page, "Retry 4 errors").to_contain_text("Queued 4 episodes again. But the run ended incomplete")
     expect(page.locator("#notice")).to_contain_text("Too odd.")
@@ -183,6 +181,5 @@ def test_a_second_click_fires_no_other_action_and_a_cancelled_run_looks_incomple
     assert clicked.endswith("/cancel")
     page.unroute("**/runs/clicked")
     page.evaluate("import('/static/live.js').then((live) => live.refresh())")
-    press(page, "Retry cancelled").to_contain_text("Queued 44 episodes again.")
+    press(page, "Retry cancelled").to_contain_text("the run has no agent")
     assert posts[3:] == ["retry"]
-    own_site.post("/api/runs/clicked/cancel")

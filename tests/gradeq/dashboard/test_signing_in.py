@@ -15,7 +15,7 @@ from tests.support.processes import free_port, until
 
 TOKEN = "a long secret"
 NGINX = """
-daemon off; master_process off; pid {folder}/nginx.pid; error_log stderr;
+user {user} {group}; daemon off; master_process off; pid {folder}/nginx.pid; error_log stderr;
 events {{}}
 http {{
   access_log off;
@@ -43,7 +43,7 @@ def proxy(request, guarded, tmp_path):
         pytest.skip("this test needs nginx on PATH")
     (pem, key), port, config = certificate(tmp_path, "proxy"), free_port(), tmp_path / "nginx.conf"
     values = {"pem": pem, "key": key, "upstream": guarded.url, "setting": request.param}
-    config.write_text(NGINX.format(folder=tmp_path, port=port, **values))
+    config.write_text(NGINX.format(folder=tmp_path, port=port, user=pem.owner(), group=pem.group(), **values))
 
     def listening():
         assert process.poll() is None
@@ -80,7 +80,6 @@ def test_a_wrong_token_and_a_reload_do_no_harm_and_signing_out_ends_access(guard
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.goto(wanted).status == 401
-    other.get_by_role("button", name="Draw").click()
     expect(other.get_by_label("Token")).to_be_visible()
     for path in ("/login", "/logout", "/leave"):
         assert page.goto(guarded.url + path).status == 200
