@@ -75,7 +75,7 @@ _ACTIONS = {"pause": _pause, "resume": _resume, "cancel": _cancel, "retry": _ret
 
 @routes.post("/api/runs/{run}/{action:pause|resume|cancel|retry}")
 async def steer(request: web.Request) -> web.Response:
-    """Acts as that command does. Gives the run's `state`, the `episodes` that it moved, and a `message`."""
+    """Acts as that command does, and gives a `message`."""
     poller, name, action = request.app[POLLER], request.match_info["run"], request.match_info["action"]
     options = await body(request, Options)
     _, before = await poller.run(name, exact=True)

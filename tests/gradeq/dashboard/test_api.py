@@ -100,7 +100,7 @@ def test_the_list_follows_a_run_that_grows_is_cancelled_and_is_made_again(site):
 
     site.store(grow)
     until(lambda: listed(site, "again", "status=queued") == ["t2"])
-    assert site.post("/api/runs/again/cancel") == {"state": "cancelled", "episodes": 1}
+    assert site.post("/api/runs/again/cancel").items() >= {"state": "cancelled", "episodes": 1}.items()
     until(lambda: listed(site, "again", "status=cancelled") == ["t2"])
     site.post("/api/runs/again/pause")
     assert site.post("/api/runs/again/retry", cancelled=True) == {"state": "paused", "episodes": 1}
