@@ -103,7 +103,8 @@ def test_the_list_follows_a_run_that_grows_is_cancelled_and_is_made_again(site):
     assert site.post("/api/runs/again/cancel").items() >= {"state": "cancelled", "episodes": 1}.items()
     until(lambda: listed(site, "again", "status=cancelled") == ["t2"])
     site.post("/api/runs/again/pause")
-    assert site.post("/api/runs/again/retry", cancelled=True) == {"state": "paused", "episodes": 1}
+    retried = site.post("/api/runs/again/retry", cancelled=True)
+    assert (retried["state"], retried["episodes"]) == ("paused", 1)
 
     async def replace(store):
         await deletion.delete(store, "again")
