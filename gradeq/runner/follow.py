@@ -151,7 +151,7 @@ def _explain(run: RunStatus, *, has_workers: bool) -> None:
             if has_workers
             else f"{resume} resumes"
         )
-        say(f"{left} to go. {how}{', given a higher cap' if run.at_cap else ''}.")
+        say(f"{left} to go{', which need a higher cap' if run.at_cap else ''}. {how}.")
     if run.failed:
         warn(
             f"{counted(run.failed, 'episode')} failed on our side or the provider's, "

@@ -81,5 +81,5 @@ async def steer(request: web.Request) -> web.Response:
     _, before = await poller.run(name, exact=True)
     result = await _ACTIONS[action](poller.store, before, options)
     cluster, after = await poller.run(name, exact=True)
-    message = " ".join([result.message, *cluster.blockers(after)])
+    message = result.message + (" But no worker takes the run." if cluster.blockers(after) else "")
     return json(result._asdict() | {"state": after.state, "message": message})

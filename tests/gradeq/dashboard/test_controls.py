@@ -103,7 +103,7 @@ def test_a_script_ends_at_a_pause_and_the_page_gives_one_command(own_site, visit
     assert "is incomplete" in script.log.read_text()
     expect(page.locator("#standing")).to_contain_text("It has no workers")
 
-    press(page, "Resume").to_contain_text("The agent queue has no worker")
+    press(page, "Resume").to_have_text("Resumed. But no worker takes the run.")
     expect(page.locator("#state")).to_have_text("running")
     own_site.gradeq(*shlex.split(page.locator("#standing code").inner_text())[1:], env=key)
     expect(page.locator("#state")).to_have_text("done")
