@@ -57,8 +57,6 @@ async def _resume(store: Store, run: RunStatus, options: Options) -> Result:
 async def _cancel(store: Store, run: RunStatus, options: Options) -> Result:
     if count := await control.cancel(store, run.name):
         return Result(f"Cancelled {counted(count, 'episode')}. Finished ones are kept.", count)
-    if run.verifying or run.explaining:
-        return Result("Cancelled the verifier's work. Every episode had finished.", 0)
     return Result("Nothing to cancel: no episode was unfinished.", 0)
 
 
