@@ -57,7 +57,7 @@ def grade_response(given: Answered) -> Grading:
 
 @routes.post("/api/grade")
 async def grade_one(request: web.Request) -> web.Response:
-    """Grades a response without a model.
+    """Grades a response without a model, and gives `answer`, `correct`, `grades` and `needs_review`.
 
     The `blind` grader decides. Where a run would ask the judge, `needs_review` is true.
     """
