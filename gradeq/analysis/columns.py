@@ -48,6 +48,18 @@ def require_columns(runs: Sequence[Columns]) -> None:
             )
 
 
+def useful_columns(tasks: Sequence[Task]) -> list[str]:
+    """Those that part the tasks into several slices, not all of one task. The file's own come first."""
+    values: dict[str, list[tuple[str, ...]]] = defaultdict(list)
+    for task in tasks:
+        for name, cell in _cells(task).items():
+            values[name].append(_items(cell))
+    kinds = {name: len({*own} | ({()} if len(own) < len(tasks) else set())) for name, own in values.items()}
+    own_names = {name for task in tasks for name in task.metadata}
+    useful = (name for name, count in kinds.items() if 1 < count < len(tasks))
+    return sorted(useful, key=lambda name: (name not in own_names, kinds[name]))
+
+
 def by_value(values: Iterable[tuple[str, ...]]) -> list[tuple[str | None, list[int]]]:
     """The places that have each value, with 2 before 10. Those that have none come last, under None."""
     places: dict[str | None, list[int]] = defaultdict(list)

@@ -29,6 +29,8 @@ class Pair(NamedTuple):
     """One value a repeat."""
     b: list[float]
     task_b: TaskRow
+    rows_a: list[Row]
+    rows_b: list[Row]
 
 
 def compare(pairs: Sequence[tuple[Side, Side]], *, fixed_tasks: bool = False) -> list[Json]:
@@ -95,9 +97,20 @@ def _difference(pairs: Sequence[Pair], measure: str, fixed: bool) -> Json:
     return fields(found.estimate, "difference") | dict(zip(names, figures, strict=True)) | undecided
 
 
+def changed_tasks(a: VariantData, b: VariantData) -> list[Pair]:
+    """All those whose mean score differs, which is their accuracy if no score is partial."""
+    partial = a.has_partial_scores or b.has_partial_scores
+    return _changed(_pair(a, b, lambda row: row.score if partial else row.correct)[0])
+
+
+def _changed(pairs: Sequence[Pair]) -> list[Pair]:
+    """The largest change comes first."""
+    sizes = [(abs(fmean(pair.b) - fmean(pair.a)), pair) for pair in pairs]
+    return [pair for size, pair in sorted(sizes, key=lambda each: -each[0]) if size]
+
+
 def _changes(pairs: Sequence[Pair]) -> Json:
-    means = [(pair.task, fmean(pair.a), fmean(pair.b)) for pair in pairs]
-    changed = sorted((each for each in means if each[1] != each[2]), key=lambda each: -abs(each[2] - each[1]))
+    changed = [(pair.task, fmean(pair.a), fmean(pair.b)) for pair in _changed(pairs)]
     return {
         "gained": sum(b > a for _, a, b in changed),
         "lost": sum(b < a for _, a, b in changed),
@@ -126,10 +139,13 @@ def _pair(
     Tasks pair by fingerprint. Where several share one, their ids tell them apart if the ids agree.
     """
     named = [{(side.tasks[task].fingerprint, task) for task in side.scores.rows} for side in (a, b)]
-    left, right = (_by_key(side, measure, named[0] & named[1]) for side in (a, b))
-    pairs = [
-        Pair(task, own, right[key][1], right[key][0]) for key, (task, own) in left.items() if key in right
-    ]
+    left, right = (_by_key(side, named[0] & named[1]) for side in (a, b))
+    pairs = []
+    for key, (task, rows) in left.items():
+        if key in right:
+            task_b, rows_b = right[key]
+            own, other = ([float(measure(row) or 0) for row in each] for each in (rows, rows_b))
+            pairs.append(Pair(task, own, other, task_b, rows, rows_b))
     return pairs, len(left) - len(pairs), len(right) - len(pairs)
 
 
@@ -140,15 +156,12 @@ def _alike(a: TaskRow, b: TaskRow) -> tuple[bool, bool]:
     return same_truth, same_rule and (a.decider, a.rubric) == (b.decider, b.rubric)
 
 
-def _by_key(
-    side: VariantData, measure: Callable[[Row], float | None], on_both: set[tuple[str, str]]
-) -> dict[object, tuple[TaskRow, list[float]]]:
-    found: dict[object, tuple[TaskRow, list[float]]] = {}
+def _by_key(side: VariantData, on_both: set[tuple[str, str]]) -> dict[object, tuple[TaskRow, list[Row]]]:
+    found: dict[object, tuple[TaskRow, list[Row]]] = {}
     for task_id, rows in side.scores.rows.items():
         task = side.tasks[task_id]
         key = (task.fingerprint, task_id)
-        _, values = found.setdefault(key if key in on_both else task.fingerprint, (task, []))
-        values += (float(measure(row) or 0) for row in rows)
+        found.setdefault(key if key in on_both else task.fingerprint, (task, []))[1].extend(rows)
     return found
 
 

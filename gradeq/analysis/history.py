@@ -12,27 +12,29 @@ _SHARED = 0.5
 
 def history(runs: Sequence[RunData]) -> list[Json]:
     """One series for each set of tasks, the one with the latest run first."""
-    return [_series(own) for own in sorted(_by_tasks(runs), key=lambda own: -own[-1].run.created)]
+    in_order = sorted(runs, key=lambda data: data.run.created)
+    places = by_tasks([{task.fingerprint for task in data.tasks.values()} for data in in_order])
+    found = ([in_order[place] for place in own] for own in places)
+    return [series(own) for own in sorted(found, key=lambda own: -own[-1].run.created)]
 
 
-def _by_tasks(runs: Sequence[RunData]) -> list[list[RunData]]:
-    """A run follows the one whose tasks are most like its own, if at least half of each one's are shared."""
-    series: list[list[RunData]] = []
-    latest: list[set[str]] = []
-    for data in sorted(runs, key=lambda data: data.run.created):
-        own = {task.fingerprint for task in data.tasks.values()}
+def by_tasks(fingerprints: Sequence[set[str]]) -> list[list[int]]:
+    """The places of the runs in each series, given their tasks from the oldest run on.
+
+    A run follows the one whose tasks are most like its own, if at least half of each one's are shared.
+    """
+    found: list[list[int]] = []
+    for place, own in enumerate(fingerprints):
+        latest = (fingerprints[each[-1]] for each in found)
         shares = [len(own & other) / max(len(own), len(other), 1) for other in latest]
         if max(shares, default=0) >= _SHARED:
-            place = shares.index(max(shares))
-            series[place].append(data)
-            latest[place] = own
+            found[shares.index(max(shares))].append(place)
         else:
-            series.append([data])
-            latest.append(own)
-    return series
+            found.append([place])
+    return found
 
 
-def _series(runs: Sequence[RunData]) -> Json:
+def series(runs: Sequence[RunData]) -> Json:
     """A variant follows the last of its name. Where every run has only one, names do not matter."""
     alone = all(len(data.variants) == 1 for data in runs)
     last: dict[str, Side] = {}

@@ -1,17 +1,23 @@
-"""Find episodes by what their replies, code, output or errors say."""
+"""Find episodes by their ids, their questions, or what their replies, code, output or errors say."""
 
 import re
-from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
-from typing import NamedTuple, get_args
+import signal
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple, NoReturn, get_args
 
 from common.errors import InputError
 from common.records.episodes import Episode, Outcome, Status, Step
+from common.records.runs import Run
+from common.records.tasks import Task
 from gradeq.folders.readers import RunReader
 from gradeq.monitor.rates import result
 from producer.problems import listed
 
 _CONTEXT = 60
 _LONGEST_MATCH = 200
+_REGEX_SECONDS = 3
+"""The CPU time that a regular expression gets for one episode."""
 
 Find = Callable[[str], re.Match[str] | None]
 
@@ -20,7 +26,7 @@ class Match(NamedTuple):
     """The first in one field of a step, with some of its line on either side."""
 
     step: int | None
-    """None for the reason why the episode has no grade."""
+    """None for the id, the question, and the reason why the episode has no grade."""
     field: str
     before: str
     match: str
@@ -40,9 +46,12 @@ async def search(
     reader: RunReader, text: str, filters: Mapping[str, str], *, regex: bool = False
 ) -> AsyncIterator[Hit]:
     """Case is ignored. `filters` are the dashboard's, with `task`."""
-    find, chosen = _finder(text, regex), await _chooser(reader, filters)
+    find, tasks = _finder(text, regex), [task async for task in reader.tasks()]
+    chosen, questions = _chooser(reader.run, tasks, filters), {task.id: task.question for task in tasks}
     async for episode in reader.episodes():
-        if (matches := list(_matches(episode, find))) and chosen(episode):
+        with _time_limit(text, episode.id) if regex else nullcontext():
+            matches = list(_matches(episode, questions[episode.task_id], find))
+        if matches and chosen(episode):
             verdict = result(episode.status, episode.correct)
             yield Hit(episode.id, episode.task_id, episode.variant, episode.repeat, verdict, matches)
 
@@ -61,7 +70,30 @@ def _finder(text: str, regex: bool) -> Find:
     return lambda field: pattern.search(field) if lowered in field.lower() else None
 
 
-def _matches(episode: Episode, find: Find) -> Iterator[Match]:
+@contextmanager
+def _time_limit(text: str, episode: str) -> Iterator[None]:
+    """Only a signal can stop a match that is under way, so this needs the main thread."""
+
+    def stop(*_: object) -> NoReturn:
+        raise InputError(
+            f"The regular expression {text!r} took over {_REGEX_SECONDS} seconds on episode {episode}. "
+            "Make it simpler: a repeat inside a repeat, as in (a+)+, can take for ever."
+        )
+
+    before = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _REGEX_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def _matches(episode: Episode, question: str, find: Find) -> Iterator[Match]:
+    if found := find(episode.task_id) or find(episode.id):
+        yield _match(None, "id", found)
+    if found := find(question):
+        yield _match(None, "question", found)
     for step in episode.steps:
         for field, text in _fields(step):
             if text and (found := find(text)):
@@ -89,7 +121,7 @@ def _match(step: int | None, field: str, found: re.Match[str]) -> Match:
     return Match(step, field, before, text[start:end], text[end : end + _CONTEXT].partition("\n")[0])
 
 
-async def _chooser(reader: RunReader, filters: Mapping[str, str]) -> Callable[[Episode], bool]:
+def _chooser(run: Run, stored: Iterable[Task], filters: Mapping[str, str]) -> Callable[[Episode], bool]:
     if not filters:
         return lambda _: True
     # These load the graders, which a plain search can do without.
@@ -97,11 +129,11 @@ async def _chooser(reader: RunReader, filters: Mapping[str, str]) -> Callable[[E
     from gradeq.analysis.rows import TITLES, episode_row, task_row
     from grading.diagnosis import DIAGNOSES
 
-    rules = reader.run.rules
-    tasks = {task.id: task_row(task, rules) async for task in reader.tasks()}
+    rules = run.rules
+    tasks = {task.id: task_row(task, rules) for task in stored}
     known: dict[str, Collection[str]] = {
         "task": tasks,
-        "variant": [variant.name for variant in reader.run.variants],
+        "variant": [variant.name for variant in run.variants],
         "status": get_args(Status),
         "result": ("correct", "wrong"),
         "outcome": get_args(Outcome),

@@ -1,6 +1,6 @@
 """What the arguments of `compare` name: runs, or variants of runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from common.errors import InputError
 from gradeq.analysis.columns import require_columns
@@ -23,15 +23,19 @@ async def find_pairs(
         for where in dict.fromkeys(where for where, _ in wanted)
     }
     require_columns([data.columns for data in runs.values()])
+    return pair_up(wanted, runs)
+
+
+def pair_up(wanted: Sequence[tuple[str, str | None]], runs: Mapping[str, RunData]) -> list[tuple[Side, Side]]:
+    """Each that is wanted is a key of `runs`, with one of its variants or None for all."""
     baseline, *others = (
         _sides(where, runs[where], variant, alone=len(runs) == 1) for where, variant in wanted
     )
     if others:
         return [pair for other in others for pair in _match(baseline, other)]
     if len(baseline) < 2:
-        raise InputError(
-            f"{names[0]} is one variant. Name another to compare it with, as RUN or RUN:VARIANT."
-        )
+        name = ":".join(filter(None, wanted[0]))
+        raise InputError(f"{name} is one variant. Name another to compare it with, as RUN or RUN:VARIANT.")
     return [(baseline[0], other) for other in baseline[1:]]
 
 

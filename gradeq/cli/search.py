@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from common.errors import InputError
 from gradeq.cli import options
 from gradeq.cli.options import Redis, RunOrFolder, command
 
@@ -17,14 +18,21 @@ _SHOWN = 3
 async def search(
     run: RunOrFolder,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="Case is ignored.", show_default=False)],
-    regex: Annotated[bool, typer.Option("--regex", help="TEXT is a Python regular expression.")] = False,
+    regex: Annotated[
+        bool,
+        typer.Option("--regex", help="TEXT is a Python regular expression, with 3 seconds for each episode."),
+    ] = False,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object an episode.")] = False,
+    # For the dashboard, which may have been started beside a folder of the run's name.
+    store_only: Annotated[
+        bool, typer.Option("--store-only", help="RUN is in the store, and is no folder.")
+    ] = False,
     redis: Redis = None,
     **flags: Any,
 ) -> None:
     """Find episodes by their text.
 
-    It reads replies, code, output and errors, and shows each match.
+    It reads ids, questions, replies, code, output and errors, and shows each match.
     """
     import orjson
 
@@ -36,7 +44,9 @@ async def search(
     filters, episodes, tasks = {name: value for name, value in flags.items() if value is not None}, 0, set()
     bold = out.is_terminal and not out.no_color
     async with Finder(redis) as finder:
-        async for hit in analysis.search(await finder.find(run), text, filters, regex=regex):
+        if not (reader := await (finder.in_store(run) if store_only else finder.find(run))):
+            raise InputError(f"There is no run named {run!r} in the store.")
+        async for hit in analysis.search(reader, text, filters, regex=regex):
             episodes += 1
             tasks.add(hit.task_id)
             if json:

@@ -92,6 +92,9 @@ class EpisodeIndex:
                     found[name][value] += size
         return {name: dict(sorted(values.items())) for name, values in found.items()}
 
+    def tasks_of(self, places: Ints) -> Ints:
+        return self._column(_TASK)[places]
+
     @property
     def repeats(self) -> int:
         return int(self._column(_REPEAT).max(initial=0)) + 1

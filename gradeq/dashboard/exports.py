@@ -1,9 +1,7 @@
 """Run folders for the report and the downloads. `gradeq export` writes them, in a process of its own."""
 
 import asyncio
-import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +10,7 @@ from aiohttp import web
 
 from common.errors import GradeqError
 from gradeq.dashboard.access import Refusal
+from gradeq.dashboard.commands import output_of
 from gradeq.dashboard.poller import Poller
 
 FILES = {
@@ -30,9 +29,8 @@ _KEPT = 3
 
 
 class Exports:
-    def __init__(self, poller: Poller, scratch: Path, redis: str | None) -> None:
+    def __init__(self, poller: Poller, scratch: Path) -> None:
         self._poller, self._scratch = poller, scratch
-        self._env = os.environ | ({"GRADEQ_REDIS_URL": redis} if redis else {})
         self._made: dict[str, tuple[str, Path]] = {}
         self._turn = asyncio.Lock()
 
@@ -60,23 +58,14 @@ class Exports:
         return folder
 
     async def _export(self, name: str, out: Path) -> None:
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "gradeq", "export", name, "--store-only", "--out", out),
-            env=self._env,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.PIPE,
-        )
         try:
-            _, said = await asyncio.wait_for(process.communicate(), _LONGEST_SECONDS)
+            async with asyncio.timeout(_LONGEST_SECONDS):
+                async for _ in output_of("export", name, "--store-only", "--out", str(out)):
+                    pass
         except TimeoutError:
-            said = b"it took too long."
-        finally:
-            if process.returncode is None:
-                process.kill()
-        if process.returncode != 0:
-            reason = said.decode(errors="replace").strip().rpartition("\n")[2]
-            raise GradeqError(f"`gradeq export {name}` failed: {reason}")
+            raise GradeqError(f"`gradeq export {name}` took too long.") from None
+        except GradeqError as error:
+            raise GradeqError(f"`gradeq export {name}` failed: {error}") from None
 
 
 EXPORTS = web.AppKey("exports", Exports)

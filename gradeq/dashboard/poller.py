@@ -16,6 +16,7 @@ from common.records.base import digest
 from common.records.status import ClusterStatus, RunStatus
 from common.store.feed import Feed, RunVersion, run_version
 from common.store.redis_store import NoSuchRun, Store
+from gradeq.dashboard.all_runs import AllRuns
 from gradeq.dashboard.cached import Cached
 from gradeq.dashboard.channel import Channel, event
 from gradeq.dashboard.run_index import Indexes
@@ -47,6 +48,7 @@ class Poller:
         self._last: ClusterStatus | None = None
         self._stamp, self._active = b"", False
         self._written: tuple[Runs, orjson.Fragment] = (), orjson.Fragment(b"[]")
+        self.all_runs = AllRuns(store, self.indexes, lambda: self._stamp)
         self._done_for: dict[str, object] = {}
         """The runs as they were when each piece of work last followed them."""
 

@@ -3,7 +3,8 @@
 import asyncio
 import gc
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from pydantic import ValidationError
 
@@ -19,6 +20,7 @@ from gradeq.analysis.calibration import calibrate_run
 from gradeq.analysis.data import Json, RunData
 from gradeq.analysis.rows import TaskRow, summary_row, task_row
 from gradeq.analysis.sections.accuracy import headline
+from gradeq.dashboard.background import BackgroundJobs
 from gradeq.dashboard.cached import Cached
 from gradeq.dashboard.episode_index import EpisodeIndex
 from gradeq.folders.readers import Regraded
@@ -27,6 +29,18 @@ from gradeq.review.audit import latest_audit
 _BATCH = 500
 """Episodes read between two turns of the event loop."""
 _LARGE = 10_000
+
+
+@contextmanager
+def whole_run(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, ValidationError) as error:
+        raise NoSuchRun(f"Part of run {name} is missing from the store. Is it being deleted?") from error
+
+
+def headlines(data: RunData) -> list[Json]:
+    return [{"name": each.variant.name, **headline(each)} for each in data.variants]
 
 
 class RunIndex:
@@ -40,6 +54,7 @@ class RunIndex:
         self.task_places: dict[str, int] = {}
         self.labels: list[Label] = []
         self.audits: list[Audit] = []
+        self.background = BackgroundJobs()
         self.accuracy = Cached(self._accuracy, lambda: self.episodes.version)
         self.calibration = Cached(self._calibration, lambda: (self.version, self.run_version.revision))
         self.explanations = Cached(
@@ -114,10 +129,7 @@ class RunIndex:
         return RunData(self.run, self.tasks, rows, self.labels, self.audits)
 
     async def _accuracy(self) -> list[Json]:
-        data = self.data()
-        return await asyncio.to_thread(
-            lambda: [{"name": each.variant.name, **headline(each)} for each in data.variants]
-        )
+        return await asyncio.to_thread(headlines, self.data())
 
     async def _calibration(self) -> Json:
         if not self.labels:
@@ -155,6 +167,10 @@ class Indexes:
             self.forget(next(iter(self._looks)))
         return self._held[name]
 
+    async def if_held(self, name: str) -> RunIndex | None:
+        """For work on many runs, which would push out those that people look at."""
+        return await self.get(name, exact=True) if name in self._looks else None
+
     def forget(self, name: str) -> None:
         self._looks.pop(name, None)
         if self._held.pop(name, None):
@@ -177,11 +193,10 @@ class Indexes:
                 raise NoSuchRun(f"Run {name} is being deleted.")
             index = RunIndex(self._store, run, now.created)
         try:
-            await index.catch_up(now)
+            with whole_run(name):
+                await index.catch_up(now)
         except Regraded:
             self._held.pop(name, None)
             await self._look(name)
-        except (KeyError, ValidationError) as error:
-            raise NoSuchRun(f"Part of run {name} is missing from the store. Is it being deleted?") from error
         else:
             self._held[name] = index

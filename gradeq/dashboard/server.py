@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from common.errors import InputError
-from gradeq.connect import connect, redis_url
+from gradeq.connect import connect
 from gradeq.console.terminal import say
 from gradeq.dashboard import access, replies
 from gradeq.dashboard.exports import EXPORTS, Exports
@@ -46,12 +46,13 @@ async def serve(host: str, port: int, redis: str | None) -> None:
     sys.setswitchinterval(0.0005)
     # By default the collector would walk a large run's rows again and again while they are read.
     gc.set_threshold(50_000)
+    if redis:
+        # For the commands that the dashboard runs.
+        os.environ["GRADEQ_REDIS_URL"] = redis
     async with connect(redis, _TIMEOUT) as store:
         with tempfile.TemporaryDirectory(prefix="gradeq-dashboard-", ignore_cleanup_errors=True) as scratch:
             poller = Poller(store)
-            await _listen(
-                make_app(poller, Exports(poller, Path(scratch), redis_url(redis)), token), host, port
-            )
+            await _listen(make_app(poller, Exports(poller, Path(scratch)), token), host, port)
 
 
 async def _listen(app: web.Application, host: str, port: int) -> None:

@@ -4,7 +4,9 @@ The first paragraph of an API route's docstring is its entry in the manual: see 
 """
 
 from gradeq.dashboard.routes import (
+    analysis,
     audit,
+    compare,
     controls,
     episodes,
     grade,
@@ -18,5 +20,18 @@ from gradeq.dashboard.routes import (
 
 TABLES = [
     module.routes
-    for module in (site, overview, metrics, runs, controls, episodes, audit, review, grade, reward)
+    for module in (
+        site,
+        overview,
+        metrics,
+        runs,
+        analysis,
+        compare,
+        controls,
+        episodes,
+        audit,
+        review,
+        grade,
+        reward,
+    )
 ]

@@ -10,6 +10,9 @@ from gradeq.monitor.rates import latest_notes
 
 routes = web.RouteTableDef()
 
+_ACCURACY_SECONDS = 0.3
+"""How long the first look waits for the runs' accuracies. Those that take longer follow."""
+
 
 @routes.get("/")
 async def overview(request: web.Request) -> web.Response:
@@ -20,7 +23,9 @@ async def overview(request: web.Request) -> web.Response:
         for it in rates.queues(cluster)
     ]
     held, notes = bottleneck(cluster), latest_notes(cluster)[:6]
-    return page(request, "overview", cluster=cluster, rates=rates, queues=queues, held=held, notes=notes)
+    await poller.all_runs.reading.ask(_ACCURACY_SECONDS)
+    shown = {"queues": queues, "held": held, "notes": notes, "accuracy": poller.all_runs.accuracy}
+    return page(request, "overview", cluster=cluster, rates=rates, **shown)
 
 
 @routes.get("/api/status")

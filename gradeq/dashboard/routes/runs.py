@@ -5,11 +5,10 @@ from pydantic import Field
 
 from common.records.episodes import episode_id
 from gradeq.analysis.data import Json
-from gradeq.analysis.rows import Row
 from gradeq.dashboard.exports import EXPORTS, FILES, REPORT_POLICY
-from gradeq.dashboard.listing import Filter, matching
+from gradeq.dashboard.listing import Filter, Paging, Selection, select
 from gradeq.dashboard.poller import POLLER, version
-from gradeq.dashboard.replies import Input, json, page, query
+from gradeq.dashboard.replies import json, page, query
 from gradeq.dashboard.run_index import RunIndex
 from gradeq.monitor.bottleneck import bottleneck
 from gradeq.monitor.rates import latest_notes
@@ -23,8 +22,8 @@ _LISTED = (
 )
 
 
-class Paging(Input):
-    page: int = Field(default=1, ge=1, le=10**9)
+class Grid(Filter, Paging):
+    pass
 
 
 class Listing(Filter, Paging):
@@ -50,36 +49,36 @@ async def run_context(request: web.Request) -> tuple[RunIndex, Json]:
     }
 
 
-def _page_of(rows: list[Row], wanted: Listing) -> list[Row]:
-    return rows[(wanted.page - 1) * wanted.per_page : wanted.page * wanted.per_page]
+async def _filtered(request: web.Request, wanted: Filter) -> tuple[RunIndex, Selection, Json]:
+    """With what the head and the filters of the list and of the grid show."""
+    index, context = await run_context(request)
+    found = await select(index, wanted)
+    context["moving"] |= bool(found.search and not found.search.current)
+    return index, found, context | {"wanted": wanted, "search": found.search, "counts": found.counts()}
 
 
 @routes.get("/runs/{run}")
 async def run_page(request: web.Request) -> web.Response:
     wanted = query(request, Listing)
-    index, context = await run_context(request)
-    found = await matching(index, wanted)
-    total, rows = len(found), _page_of(found, wanted)
-    return page(
-        request, "run", **context, wanted=wanted, total=total, rows=rows, counts=index.episodes.counts({})
-    )
+    _, found, context = await _filtered(request, wanted)
+    total, rows = found.rows(wanted.part(wanted.per_page))
+    return page(request, "run", **context, total=total, rows=rows)
 
 
 @routes.get("/runs/{run}/grid")
 async def grid_page(request: web.Request) -> web.Response:
-    number = query(request, Paging).page
-    index, context = await run_context(request)
-    names = [variant.name for variant in index.run.variants]
+    wanted = query(request, Grid)
+    index, found, context = await _filtered(request, wanted)
+    names = [variant.name for variant in index.run.variants if wanted.variant in (None, variant.name)]
     repeats = min(index.episodes.repeats, max(1, _GRID_WIDTH // max(1, len(names))))
     size = max(1, min(_GRID_TASKS, _GRID_CELLS // max(1, len(names) * repeats)))
-    grid = [
-        (
-            task,
-            [[index.episodes.get(episode_id(task.id, name, n)) for n in range(repeats)] for name in names],
-        )
-        for task in list(index.tasks.values())[(number - 1) * size : number * size]
-    ]
-    return page(request, "grid", **context, grid=grid, names=names, repeats=repeats, number=number, size=size)
+    total, rows = found.rows_of_tasks(wanted.part(size))
+    grid = {
+        task: [[index.episodes.get(episode_id(task, name, n)) for n in range(repeats)] for name in names]
+        for task in dict.fromkeys(row.task_id for row in rows)
+    }
+    shape = {"names": names, "repeats": repeats, "size": size, "total": total}
+    return page(request, "grid", **context, **shape, grid=grid, chosen={row.id for row in rows})
 
 
 @routes.get("/runs/{run}/files/{file}")
@@ -117,10 +116,12 @@ async def one_run(request: web.Request) -> web.Response:
 
 @routes.get("/api/runs/{run}/episodes")
 async def list_episodes(request: web.Request) -> web.Response:
-    """Lists summaries of episodes."""
+    """Lists summaries of episodes. `q` is searched for as by `gradeq search`."""
     wanted, poller, name = query(request, Listing), request.app[POLLER], request.match_info["run"]
     await poller.run(name)
-    found = await matching(await poller.indexes.get(name), wanted)
-    total, rows = len(found), _page_of(found, wanted)
+    found = Selection(await poller.indexes.get(name), wanted)
+    if found.search:
+        await found.search.finish()
+    total, rows = found.rows(wanted.part(wanted.per_page))
     episodes = [{field: getattr(row, field) for field in _LISTED} for row in rows]
     return json({"total": total, "page": wanted.page, "per_page": wanted.per_page, "episodes": episodes})

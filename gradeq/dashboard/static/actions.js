@@ -103,7 +103,3 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (await send(form.dataset, fieldsOf(form, event.submitter))) form.reset();
 });
-
-document.addEventListener("change", ({ target: { form } }) => {
-  if (form && "filters" in form.dataset) location.search = new URLSearchParams(fieldsOf(form));
-});

@@ -39,7 +39,11 @@ def found(build, cli):
 def test_each_part_of_an_episode_is_searched_once(found):
     assert found("DROPNA(") == found("GRÖßE") == {"0:a:0": ["code"], "0:b:0": ["code"]}
     assert found("keyerror") == {"0:a:0": ["error"], "0:b:0": ["error"]}
-    assert (found("(a.b)"), found("m.an 3"), found("What is value")) == ({"0:a:0": ["reply"]}, {}, {})
+    assert (found("(a.b)"), found("m.an 3")) == ({"0:a:0": ["reply"]}, {})
+    assert (found("is value 1"), found("0:B")) == (
+        {"1:a:0": ["question"], "1:b:0": ["question"]},
+        {"0:b:0": ["id"]},
+    )
     assert found(r"m.an \d\.\d+$", "--regex") == {"0:a:0": ["output"]}
     assert (found("hidden thought"), found("provider")) == ({"1:a:0": ["reasoning"]}, {"1:b:0": ["error"]})
 
@@ -56,9 +60,12 @@ def test_the_match_is_shown_in_its_line_as_plain_text(found, cli):
     assert json.loads(cli("search", "run", "3.25", "--json").stdout)["task_id"] == "0"
 
 
-def test_bad_input_is_named(found, cli):
+def test_bad_input_is_named(found, cli, monkeypatch):
+    monkeypatch.setattr("gradeq.analysis.search._REGEX_SECONDS", 0.05)
     for arguments, message in (
         (("(", "--regex"), "not a regular expression"),
+        (("(.*.*.*)*#", "--regex"), "seconds on episode 0:a:0"),
+        (("x", "--store-only"), "no run named 'run' in the store"),
         (("",), "some text"),
         (("x", "--variant", "c"), "Choose from a, b"),
         (("x", "--result", "bad"), "correct, wrong"),
