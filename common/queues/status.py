@@ -4,10 +4,10 @@ from typing import Any
 
 import orjson
 
-from common.records.episodes import FINISHED, UNFINISHED, Usage
+from common.records.episodes import FINISHED, UNFINISHED
 from common.records.status import POOLS, ClusterStatus, LimitStatus, Note, RunStatus, WorkerStatus
 from common.store.connection import as_dict
-from common.store.packing import usage_by_role
+from common.store.packing import unconfirmed_usage, usage_by_role
 from common.store.redis_store import RunDamaged, Store
 
 
@@ -57,10 +57,7 @@ def _run_status(
         paused=str(RunDamaged(name.decode(), lost.decode())) if lost else meta.get("paused"),
         damaged=bool(lost),
         usage=usage_by_role(meta),
-        unconfirmed=Usage(
-            prompt=round(float(meta.get("unconfirmed_tokens", 0))),
-            cost=round(float(meta.get("unconfirmed_cost", 0)), 9) or None,
-        ),
+        unconfirmed=unconfirmed_usage(meta),
         max_cost=float(meta["max_cost"]) if meta.get("max_cost") else None,
         max_tokens_total=int(meta["max_tokens"]) if meta.get("max_tokens") else None,
         graded_cost=float(meta.get("graded_cost", 0)),

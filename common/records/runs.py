@@ -106,6 +106,8 @@ class Run(Record):
     """The first agent worker's packages, with the weakest confinement of any worker."""
     usage: dict[str, Usage] = Field(default_factory=dict)
     """All that was paid for, by role."""
+    unconfirmed: Usage = Usage()
+    """An estimate of what calls that were cut off may have cost, beyond `usage`."""
     agent_protocol: Protocol | None = None
     """The protocol that decides when to nudge, where `regrade` has since set another for grading."""
     anonymous: bool = False

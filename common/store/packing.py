@@ -54,6 +54,13 @@ def usage_by_role(meta: Mapping[str, str]) -> dict[str, Usage]:
     return {role: Usage.model_validate(amounts) for role, amounts in found.items()}
 
 
+def unconfirmed_usage(meta: Mapping[str, str]) -> Usage:
+    return Usage(
+        prompt=round(float(meta.get("unconfirmed_tokens", 0))),
+        cost=round(float(meta.get("unconfirmed_cost", 0)), 9) or None,
+    )
+
+
 def take_apart(episode: Episode) -> tuple[dict[str, Any], bytes]:
     graded_before = episode.rules or episode.earlier_gradings
     transcribed = episode.stop_reason or graded_before or episode.status in ("grading", "graded", "ungraded")

@@ -19,7 +19,7 @@ from common.records.summaries import Summary
 from common.records.tasks import Brief, DataFile, Task
 from common.store.connection import Connection, open_connection, run_key
 from common.store.migration import STORE_FORMAT, migrate
-from common.store.packing import put_together, unpack, unpack_explanation, usage_by_role
+from common.store.packing import put_together, unconfirmed_usage, unpack, unpack_explanation, usage_by_role
 from common.store.storage.data_files import StoredFiles
 from common.store.storage.locations import NO_STORAGE, Locations, StorageSettings
 from common.store.storage.results import Results
@@ -62,7 +62,9 @@ class Store:
         if "run" not in meta:
             return None
         sandbox = SandboxInfo.model_validate_json(meta["sandbox"]) if "sandbox" in meta else None
-        return Run.model_validate_json(meta["run"]).replace(sandbox=sandbox, usage=usage_by_role(meta))
+        return Run.model_validate_json(meta["run"]).replace(
+            sandbox=sandbox, usage=usage_by_role(meta), unconfirmed=unconfirmed_usage(meta)
+        )
 
     async def run(self, name: str) -> Run:
         if run := await self.find_run(name):
@@ -87,7 +89,7 @@ class Store:
         """Create the run or change its settings. A scratch run has a `payer`, whose account it uses."""
         location = None if payer else await self.locations.choose(run.name)
         fields = {
-            "run": run.model_dump_json(exclude={"usage", "sandbox"}),
+            "run": run.model_dump_json(exclude={"usage", "unconfirmed", "sandbox"}),
             "revision": uuid.uuid4().hex,
             "created": str(run.created),
             "max_cost": str(run.settings.max_cost or ""),
@@ -96,6 +98,8 @@ class Store:
         spent = {
             "spent_tokens": str(sum(used.total for used in run.usage.values())),
             "spent_cost": str(sum(used.cost or 0 for used in run.usage.values())),
+            "unconfirmed_tokens": str(run.unconfirmed.total),
+            "unconfirmed_cost": str(run.unconfirmed.cost or 0),
         }
         for role, used in run.usage.items():
             spent |= {f"usage:{role}:{name}": str(amount) for name, amount in used if amount is not None}

@@ -100,10 +100,12 @@ def _remarks(cluster: ClusterStatus, run: RunStatus) -> list[str]:
     if run.explaining:
         remarks.append(f"{run.explaining:,} episodes wait for a verifier worker to explain them.")
     if run.unconfirmed.total:
-        remarks.append(
-            f"about {run.unconfirmed.total:,} more tokens may have been billed for calls that were cut off."
-        )
+        remarks.append(unconfirmed_remark(run))
     return remarks
+
+
+def unconfirmed_remark(run: RunStatus) -> str:
+    return f"about {run.unconfirmed.total:,} more tokens may have been billed for calls that were cut off."
 
 
 def _limit_row(limit: LimitStatus) -> tuple[object, ...]:

@@ -54,7 +54,7 @@ async def _import(store: Store, folder: RunFolder, run: Run, data: Path | None) 
         grown = stored.replace(
             settings=run.settings, variants=run.variants, models=models, prompt_sets=run.prompt_sets
         )
-        run = merge(stored, grown, "import").replace(usage=run.usage)
+        run = merge(stored, grown, "import").replace(usage=run.usage, unconfirmed=run.unconfirmed)
     run = run.replace(data=run.data | {file.sha256: file.name for file in (*wanted.values(), *held)})
     async with (
         uploaded(store, run.name, found, attached.read),

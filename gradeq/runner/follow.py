@@ -15,7 +15,7 @@ from common.records.status import BY_REQUEST, RunStatus
 from common.store.redis_store import RunDamaged, Store
 from common.wording import counted, dollars
 from gradeq.connect import LONG_TIMEOUT
-from gradeq.console.status import warn_of_causes
+from gradeq.console.status import unconfirmed_remark, warn_of_causes
 from gradeq.console.terminal import err, out, say, warn
 from gradeq.exports.run_folder import export_run
 from gradeq.runner.local_workers import LocalWorkers
@@ -165,6 +165,8 @@ def _explain(run: RunStatus, *, has_workers: bool) -> None:
             f"The model failed to explain {counted(run.unexplained, 'episode')}. "
             f"`gradeq status {run.name}` shows why, and `gradeq explain {run.name}` tries again."
         )
+    if run.unconfirmed.total:
+        warn(f"Beyond this run's cost, {unconfirmed_remark(run)}")
     if run.counts["cancelled"]:
         warn(
             f"{counted(run.counts['cancelled'], 'episode')} cancelled. "

@@ -100,7 +100,7 @@ def _with_defaults(settings: RunSettings, stored: Run | None) -> RunSettings:
 def _check_agents_and_knowledge(settings: RunSettings) -> None:
     branching = [name for name, agent in AGENTS.items() if agent.can_branch]
     if set(settings.search) - {"off"} and set(settings.agent) - set(branching):
-        raise InputError(f"--search can branch only the agents {' and '.join(branching)}. Use --repeats.")
+        raise InputError(f"--search can branch only the agents {', '.join(branching)}. Use --repeats.")
     if set(settings.knowledge_mode) - {"off"} and not settings.knowledge:
         raise InputError("--knowledge-mode needs a knowledge base. Name its folder with --knowledge.")
     if settings.knowledge and not settings.embedding_model:

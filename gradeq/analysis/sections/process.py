@@ -27,6 +27,7 @@ def of_run(data: RunData) -> Json:
         "usage": {role: usage.model_dump() for role, usage in data.run.usage.items()},
         "tokens": paid.total,
         "cost": paid.cost,
+        "unconfirmed": {"tokens": data.run.unconfirmed.total, "cost": data.run.unconfirmed.cost},
         "price_notes": price_notes(data.run.all_models),
         "load_warnings": list(filter(None, map(_load_warning, data.variants))),
         "errors": [

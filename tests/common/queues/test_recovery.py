@@ -46,7 +46,14 @@ def test_a_killed_workers_episodes_go_on_from_their_steps(cluster, model, submit
         (True, 1, "3\n"),
     ]
     assert [it.turn for it in model.paid() if "[steady]" in it.text] == [0, 1, 2]
-    assert cluster.status("r").unconfirmed.total > 0
+    lost = cluster.status("r").unconfirmed.total
+    assert lost > 0
+    assert f"{lost:,} more tokens may have been billed" in cluster("wait", "r").stderr
+    report = (cluster.folder / "runs/r/report.html").read_text()
+    assert f"cut off may have added about <strong>{lost:,} tokens" in report
+    cluster("delete", "r", "--yes")
+    cluster("import", "runs/r")
+    assert cluster.status("r").unconfirmed.total == lost
 
 
 def test_a_frozen_worker_that_wakes_changes_nothing(cluster, model, submit):
