@@ -30,12 +30,18 @@ async def invite(store: Store, invitation: Invitation) -> None:
 
 
 async def revoke(store: Store, run: str, secret: str) -> bool:
-    return bool(await store.connection.call("HDEL", run_key(run, "invitations"), secret))
+    """The link opens nothing any more. It is kept apart, as the record of who had one."""
+    call, key = store.connection.call, run_key(run, "invitations")
+    if stored := await call("HGET", key, secret):
+        await call("HSET", run_key(run, "withdrawn_invitations"), secret, stored)
+        await call("HDEL", key, secret)
+    return bool(stored)
 
 
-async def invitations(store: Store, run: str) -> list[Invitation]:
-    stored = await store.connection.call("HVALS", run_key(run, "invitations"))
-    return sorted(map(Invitation.model_validate_json, stored), key=lambda each: (each.reviewer, each.scope))
+async def invitations(store: Store, run: str, *, withdrawn: bool = False) -> list[Invitation]:
+    key = run_key(run, "withdrawn_invitations" if withdrawn else "invitations")
+    found = map(Invitation.model_validate_json, await store.connection.call("HVALS", key))
+    return sorted(found, key=lambda each: (each.reviewer, each.scope))
 
 
 async def find_invitation(store: Store, secret: str) -> Invitation | None:

@@ -77,7 +77,9 @@ def _calibration(rows: list[Row], history: list[Label], by: Source, audits: Sequ
     if not reviewed:
         return {}
     labels = {episode: bool(each.label.correct) for episode, each in reviewed.items() if each.label}
-    disputed = sorted((each for each in reviewed if reviewed[each].disputed), key=labels.__contains__)
+    disputed = sorted(
+        (each for each in reviewed if reviewed[each].disputed), key=lambda each: (each in labels, each)
+    )
     tied = [episode for episode in disputed if episode not in labels]
     audit = _best_audit(audits, labels)
     sample = expansions(audit, labels) if audit else {}

@@ -218,6 +218,11 @@ def summary_row(summary: Summary, task: TaskRow, protocol: Protocol) -> Row:
     return _row(summary, task, matches, (), _protocol(task, protocol), summary.tokens, summary.cost)
 
 
+def never_nudged(row: Row, task: TaskRow, protocol: Protocol) -> Row:
+    """Adds the no-nudge verdicts to a summary's row. With no nudge, they are the final ones."""
+    return row._replace(verdicts={**row.verdicts, **_no_nudge(row.verdicts, _protocol(task, protocol))})
+
+
 def _row(
     episode: Episode | Summary,
     task: TaskRow,
@@ -281,10 +286,13 @@ def _verdicts(
     """Each grader's pass or fail, also as it stood before any nudge."""
     if correct is None:
         return _NOTHING
-    found, earlier = _cascade(final, protocol), _cascade(before, protocol)
+    earlier = _no_nudge(_cascade(before, protocol), protocol)
+    return MappingProxyType(_cascade(final, protocol) | {"final": correct} | earlier)
+
+
+def _no_nudge(verdicts: Mapping[str, bool], protocol: Protocol) -> dict[str, bool]:
     names = ("keyword", "lenient" if protocol == "paper" else "blind")
-    no_nudge = {name + NO_NUDGE: earlier[name] for name in names if name in earlier}
-    return MappingProxyType(found | {"final": correct} | no_nudge)
+    return {name + NO_NUDGE: verdicts[name] for name in names if name in verdicts}
 
 
 def _cascade(matches: Matches, protocol: Protocol) -> dict[str, bool]:

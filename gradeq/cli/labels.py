@@ -25,18 +25,19 @@ async def audit(
 ) -> None:
     """Draw a sample to label.
 
-    It is a stratified random sample, and a larger one extends the last. The command prints the audit's id.
+    It is a stratified random sample, and a larger one contains the last. In a terminal, the command asks
+    before a smaller one or another seed replaces it. It prints the audit's id.
     """
     import shlex
 
-    from common.wording import counted
     from gradeq.console.terminal import say
     from gradeq.folders.finder import Finder
+    from gradeq.review.audit import drawn_in_words
     from gradeq.review.commands import add_audit
 
     async with Finder(redis) as finder:
-        drawn = await add_audit(await finder.find_copies(run), size, seed)
-    say(f"Drew {len(drawn.draws):,} of {counted(sum(drawn.strata.values()), 'scored episode')}.")
+        drawn = await add_audit(await finder.find_copies(run), size, seed, _confirm_replacing)
+    say(drawn_in_words(drawn))
     say(f"Next: gradeq labels export {shlex.quote(run)} --out sheet.csv")
     print(drawn.id)
 
@@ -99,7 +100,8 @@ async def import_sheet(
 ) -> None:
     """Add a sheet's labels.
 
-    A blank label is skipped, and `withdraw` takes one back.
+    A blank label is skipped, and `withdraw` takes one back. A settlement stands apart from its reviewer's
+    label. False in a `blind` column marks a label that was given after seeing the grades.
     """
     import shlex
 
@@ -123,11 +125,24 @@ async def import_sheet(
         say(f"Next: gradeq report {shlex.quote(run)}")
 
 
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _confirm_replacing(warning: str) -> None:
+    from common.errors import GradeqError
+    from gradeq.console.terminal import warn
+
+    warn(warning)
+    if _can_ask() and not typer.confirm("Replace the sample?", err=True):
+        raise GradeqError("The sample stays as it was.")
+
+
 def _who_labelled() -> Literal["person", "model"]:
     """A label is a person's only on the user's word."""
     from gradeq.console.terminal import warn
 
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not _can_ask():
         warn("These labels count as model-labelled. If a person gave them, pass --by person.")
         return "model"
     return "person" if typer.confirm("Did a person give these labels?", default=None, err=True) else "model"

@@ -49,9 +49,7 @@ async def report(
     print_official(summary)
     _print_slices(columns | {"tasks": "{tasks:n}"}, summary["variants"], keys=2)
     for source, calibration in summary["calibration"].items():
-        if corrected := [each for each in calibration["variants"] if each["accuracy"] is not None]:
-            print(f"\nCorrected by {'people' if source == 'person' else 'models'}:")
-            print_rows(columns | {"labels": "{used:n}"}, corrected)
+        _print_calibration("people" if source == "person" else "models", calibration, columns)
     print(f"\n{folder / 'report.html'}")
 
 
@@ -227,6 +225,27 @@ def _print_changes(comparison: dict[str, Any]) -> None:
         )
         changes = {"task": "{task_id}", "A": "{a:pct0}", "B": "{b:pct0}", "question": "{question:brief}"}
         print_rows(changes, comparison["changed"][:_CHANGES_SHOWN])
+
+
+def _print_calibration(who: str, calibration: dict[str, Any], columns: dict[str, str]) -> None:
+    from gradeq.console.terminal import warn
+    from gradeq.review.caveats import caveats
+    from gradeq.runner.summary import print_rows
+
+    if corrected := [each for each in calibration["variants"] if each["accuracy"] is not None]:
+        print(f"\nCorrected by {who}:")
+        ties = {"once ties are settled": "{if_ties_wrong:pct} to {if_ties_right:pct}"}
+        print_rows(columns | {"labels": "{used:n}"} | ties, corrected)
+    if final := calibration["graders"].get("final"):
+        print(f"\nThe grades against labels by {who}:")
+        ends = ("", "_ci_low", "_ci_high")
+        rates = [(rate, *(final[rate + end] for end in ends)) for rate in ("precision", "recall")]
+        print_rows(
+            {"rate": "{name}", "value": "{value:pct}", "95% interval": "{low:pct} to {high:pct}"},
+            [dict(zip(("name", "value", "low", "high"), each, strict=True)) for each in rates],
+        )
+    for caveat in caveats(calibration):
+        warn(caveat)
 
 
 def _print_slices(columns: dict[str, str], found: list[dict[str, Any]], keys: int) -> None:

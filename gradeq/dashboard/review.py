@@ -1,71 +1,29 @@
 """One reviewer's view of a run. All that a link can learn is chosen here, field by field."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
-from typing import NamedTuple
 
-from aiohttp import web
-
+from common.records.base import digest
 from common.records.episodes import Episode, Step
-from common.records.explanations import DOUBTS
-from common.records.labels import Audit, Label, current_labels
+from common.records.labels import Label, Slot, current_labels, name_key
+from common.records.runs import Run
 from common.records.tasks import Task
 from common.store.invitations import Invitation
+from common.store.reviewing import SnippetVerdict
 from gradeq.analysis.data import Json
-from gradeq.analysis.rows import Row
-from gradeq.dashboard.cached import Cached
+from gradeq.dashboard.disputes import disagreements
+from gradeq.dashboard.review_queue import Queue
 from gradeq.dashboard.run_index import RunIndex
-from gradeq.review.audit import review_order
-from gradeq.review.labels import disputes, next_time
+from gradeq.review.accepted import accepted_range
+from gradeq.review.labels import NOTHING_SAID
+
+_SHOWN = {"correct", "answer", "note", "snippet_verdict", "blind"}
 
 
-class Queue(NamedTuple):
-    """A reviewer knows episodes by codes only, since an id holds the variant."""
-
-    codes: list[str]
-    episodes: dict[str, str]
-    """By code."""
-    places: dict[str, int]
-    """By episode."""
-
-
-def _queue(
-    invitation: Invitation, rows: Sequence[Row], labels: list[Label], audits: list[Audit], doubted: set[str]
-) -> Queue:
-    if invitation.scope == "triage":
-        rows = [row for row in rows if row.uncertain or row.id in doubted]
-    elif invitation.scope == "disputes":
-        disputed = disputes(labels, invitation.by)
-        rows = [row for row in rows if row.id in disputed]
-    order = review_order(rows, audits if invitation.scope == "audit" else ())
-    key = invitation.salt.encode()
-    episodes = {blake2b(episode.encode(), key=key, digest_size=8).hexdigest(): episode for episode in order}
-    return Queue(list(episodes), episodes, {episode: place for place, episode in enumerate(order)})
-
-
-def keep_queue(invitation: Invitation, index: RunIndex) -> Cached[Queue]:
-    async def build() -> Queue:
-        explanations = await index.explanations.fresh() if invitation.scope == "triage" else {}
-        doubted = {episode for episode, explanation in explanations.items() if explanation.cause in DOUBTS}
-        return await asyncio.to_thread(
-            _queue, invitation, list(index.episodes.rows), index.labels, index.audits, doubted
-        )
-
-    def version() -> tuple[int, ...]:
-        return (
-            index.episodes.version,
-            len(index.audits),
-            len(index.labels) * (invitation.scope == "disputes"),
-            index.run_version.explained * (invitation.scope == "triage"),
-        )
-
-    return Cached(build, version)
-
-
-QUEUES = web.AppKey("queues", dict[str, tuple[RunIndex, Cached[Queue]]])
+def browser_key(run: Run, episode: str) -> str:
+    """How a browser remembers that it has shown an episode's grades. A reviewer can read nothing from it."""
+    return digest(run.name, run.created, episode)[:16]
 
 
 def shown_steps(episode: Episode) -> list[Step]:
@@ -78,21 +36,59 @@ class Review:
     invitation: Invitation
     index: RunIndex
     queue: Queue
+    snippet_verdicts: Sequence[SnippetVerdict]
+    """Of all the run's reviewers."""
 
     @property
     def settles(self) -> bool:
         return self.invitation.scope == "disputes"
 
+    def slot(self, episode: str) -> Slot:
+        return Slot(episode, None, self.invitation.by, name_key(self.invitation.reviewer), self.settles)
+
     @cached_property
     def _history(self) -> list[Label]:
-        who = self.invitation.reviewer, self.invitation.by
-        return [label for label in self.index.labels if (label.reviewer, label.by) == who]
+        who = self.invitation.by, name_key(self.invitation.reviewer)
+        return [it for it in self.index.labels if (it.by, name_key(it.reviewer)) == who]
+
+    def _standing(self, *, steps: bool = False) -> list[Label]:
+        """A link that settles knows only the reviewer's settlements, and any other only their labels."""
+        return [it for it in current_labels(self._history, steps=steps) if it.settles == self.settles]
 
     @cached_property
     def done(self) -> dict[str, Label]:
         """The reviewer's current labels in this queue, by episode, oldest first."""
-        labels = (label for label in current_labels(self._history) if label.settles or not self.settles)
-        return {label.episode_id: label for label in labels if label.episode_id in self.queue.places}
+        return {it.episode_id: it for it in self._standing() if it.episode_id in self.queue.places}
+
+    @cached_property
+    def _snippets(self) -> dict[str, SnippetVerdict]:
+        return {
+            it.slot.episode_id: it for it in self.snippet_verdicts if it.slot == self.slot(it.slot.episode_id)
+        }
+
+    @cached_property
+    def begun(self) -> dict[str, SnippetVerdict]:
+        """The reviewer's verdicts on snippets that await a label, by episode."""
+        waiting = (self._snippets.keys() & self.queue.places.keys()) - self.done.keys()
+        return {episode: it for episode in waiting if not (it := self._snippets[episode]).undone}
+
+    def asks_for_snippet(self, episode: str) -> bool:
+        """It is asked once, unless the reviewer takes the verdict back."""
+        if episode in self.done or episode in self.begun:
+            return False
+        return episode in self._snippets or not self._last_said(episode)
+
+    def last_action(self) -> Label | SnippetVerdict | None:
+        actions: list[Label | SnippetVerdict] = [*self.done.values(), *self.begun.values()]
+        return max(actions, key=lambda it: it.time, default=None)
+
+    def in_words(self, action: Label | SnippetVerdict) -> str:
+        kind = "settlement" if self.settles else "label"
+        verdict = {True: "Right", False: "Wrong", None: "Not sure"}[action.correct]
+        place = self.queue.places[action.slot.episode_id] + 1
+        if isinstance(action, SnippetVerdict):
+            return f"your verdict “{verdict}” on the snippet of episode {place:,}"
+        return f"your {kind} “{verdict}” on episode {place:,}"
 
     def code(self, episode: str) -> str:
         return self.queue.codes[self.queue.places[episode]]
@@ -107,19 +103,46 @@ class Review:
         counts = {"total": len(self.queue.codes), "labelled": len(self.done)}
         return {"reviewer": self.invitation.reviewer, **counts, "next": self.next_code()}
 
+    def listed(self, label: Label) -> Json:
+        """A line of the reviewer's list of their labels."""
+        row = self.index.episodes.get(label.episode_id)
+        return label.model_dump(include=_SHOWN) | {
+            "code": self.code(label.episode_id),
+            "place": self.queue.places[label.episode_id] + 1,
+            "question": self.index.tasks[row.task_id].title if row else "",
+        }
+
+    def _own(self, episode: str) -> list[Label]:
+        own = (it for it in self._history if (it.episode_id, it.settles) == (episode, self.settles))
+        return sorted(own, key=lambda it: it.time)
+
     def _last_said(self, episode: str) -> Label | None:
         """Even if it was undone: the form starts from it."""
-        said = (it for it in self._history if it.episode_id == episode and it.correct is not None)
-        return max(said, key=lambda label: label.time, default=None)
+        said = (it for it in reversed(self._own(episode)) if it.correct is not None and not it.undo)
+        return self.done.get(episode) or next(said, None)
 
     def _scores(self, episode: str) -> dict[int | None, float | None]:
-        own = (label for label in self._history if label.episode_id == episode)
-        return {label.step: label.score for label in current_labels(own, steps=True)}
+        return {it.step: it.score for it in self._standing(steps=True) if it.episode_id == episode}
 
-    def item(self, task: Task, episode: Episode) -> Json:
-        code, scores, said = self.code(episode.id), self._scores(episode.id), self._last_said(episode.id)
-        figures = f"/review/{self.invitation.secret}/items/{code}/figures"
-        others = disputes(self.index.labels, self.invitation.by).get(episode.id, []) if self.settles else []
+    def _scores_shown(self, episode: str) -> dict[int | None, float | None]:
+        """Those that were undone with their label are offered again."""
+        said = None if episode in self.done else self._last_said(episode)
+        undone = {it.step: it.score for it in self._own(episode) if said and it.time == said.time}
+        return self._scores(episode) | undone
+
+    def _others(self, episode: str) -> list[Label]:
+        history = (
+            [label for label in self.index.labels if label.episode_id == episode] if self.settles else []
+        )
+        found = disagreements(self.index, history)
+        return [label for each in found if each.by == self.invitation.by for label in each.consensus.said]
+
+    def item(self, task: Task, episode: Episode, *, reveal: bool) -> Json:
+        code, said = self.code(episode.id), self._last_said(episode.id)
+        figures, scores = (
+            f"/review/{self.invitation.secret}/items/{code}/figures",
+            self._scores_shown(episode.id),
+        )
         return {
             "code": code,
             "place": self.queue.places[episode.id] + 1,
@@ -127,6 +150,7 @@ class Review:
             "rtol": self.index.tasks[task.id].rtol,
             "rule": self.index.tasks[task.id].rule_in_words,
             "accept": self.index.tasks[task.id].accept,
+            "accepted_range": accepted_range(self.index.tasks[task.id]),
             "by_grader": self.index.tasks[task.id].decider is not None,
             "snippet": episode.snippet,
             "steps": [
@@ -140,11 +164,13 @@ class Review:
                 for place, step in enumerate(shown_steps(episode))
             ],
             "labelled": episode.id in self.done,
-            "last_label": said and said.model_dump(include={"correct", "answer", "note", "snippet_verdict"}),
+            "last_label": said and said.model_dump(include=_SHOWN),
+            "times_saved": sum(not it.undo for it in self._own(episode.id)),
             "other_labels": [
-                it.model_dump(include={"reviewer", "correct", "answer", "note"}) for it in others
+                it.model_dump(include={"reviewer", "correct", "answer", "note"})
+                for it in self._others(episode.id)
             ],
-            "revealed": self._revealed(episode) if episode.id in self.done else None,
+            "revealed": self._revealed(episode) if reveal and episode.id in self.done else None,
         }
 
     def _revealed(self, episode: Episode) -> Json:
@@ -160,27 +186,16 @@ class Review:
             shown["explanation"] = said | {"step": step}
         return shown
 
-    def _entry(self, episode: str, rtol: float) -> Label:
-        who = self.invitation.model_dump(include={"reviewer", "by"})
-        return Label(
-            episode_id=episode,
-            correct=None,
-            rtol=rtol,
-            settles=self.settles,
-            time=next_time(self.index.labels),
-            **who,
-        )
-
-    def label(self, episode: str, rtol: float, said: Json, scores: Mapping[int, float | None]) -> list[Label]:
+    def label(self, episode: str, said: Json, scores: Mapping[int, float | None]) -> list[Label]:
         """`scores` is by the steps' own indices. A snippet's verdict is given once, before the transcript."""
-        entry, earlier, before = self._entry(episode, rtol), self._last_said(episode), self._scores(episode)
-        quick = {"snippet_verdict": earlier.snippet_verdict} if earlier else {}
-        steps = [entry.replace(step=n, score=score) for n, score in scores.items() if score != before.get(n)]
-        return [entry.replace(**said | quick), *steps]
-
-    def undo(self, label: Label) -> Label:
-        """Withdraws it. Where it settled a dispute, the reviewer's own earlier label stands again."""
-        entry = self._entry(label.episode_id, label.rtol).replace(settles=label.settles)
-        own = (it for it in self._history if it.episode_id == label.episode_id and not it.settles)
-        earlier = current_labels(own) if label.settles else []
-        return earlier[0].replace(time=entry.time) if earlier else entry
+        who = self.invitation.model_dump(include={"reviewer", "by"})
+        label = Label(episode_id=episode, settles=self.settles, time=0, **who, **said)
+        if first := self.begun.get(episode):
+            label = label.replace(snippet_verdict=first.correct)
+        elif earlier := self._last_said(episode):
+            label = label.replace(snippet_verdict=earlier.snippet_verdict)
+        on_step, before = label.replace(**NOTHING_SAID), self._scores(episode)
+        return [
+            label,
+            *(on_step.replace(step=n, score=it) for n, it in scores.items() if it != before.get(n)),
+        ]

@@ -16,12 +16,12 @@ from common.rules import count_rules
 from common.store.explanations import current_explanations
 from common.store.feed import RunVersion, changed_between, run_version
 from common.store.redis_store import NoSuchRun, Store
-from gradeq.analysis.calibration import calibrate_run
 from gradeq.analysis.data import Json, RunData
 from gradeq.analysis.rows import TaskRow, summary_row, task_row
 from gradeq.analysis.sections.accuracy import headline
 from gradeq.dashboard.background import BackgroundJobs
 from gradeq.dashboard.cached import Cached
+from gradeq.dashboard.calibration import Calibrator
 from gradeq.dashboard.episode_index import EpisodeIndex
 from gradeq.folders.readers import Regraded
 from gradeq.review.audit import latest_audit
@@ -56,6 +56,7 @@ class RunIndex:
         self.audits: list[Audit] = []
         self.background = BackgroundJobs()
         self.accuracy = Cached(self._accuracy, lambda: self.episodes.version)
+        self._calibrator = Calibrator(store)
         self.calibration = Cached(self._calibration, lambda: (self.version, self.run_version.revision))
         self.explanations = Cached(
             lambda: current_explanations(store, self.name),
@@ -132,10 +133,7 @@ class RunIndex:
         return await asyncio.to_thread(headlines, self.data())
 
     async def _calibration(self) -> Json:
-        if not self.labels:
-            return {}
-        found, _ = await asyncio.to_thread(calibrate_run, self.data())
-        return {str(by): calibration for by, calibration in found.items()}
+        return await self._calibrator.calibrate(self.data(ordered=True)) if self.labels else {}
 
 
 class Indexes:

@@ -16,7 +16,7 @@ from gradeq.console.terminal import say
 from gradeq.dashboard import access, replies
 from gradeq.dashboard.exports import EXPORTS, Exports
 from gradeq.dashboard.poller import POLLER, Poller
-from gradeq.dashboard.review import QUEUES
+from gradeq.dashboard.review_queue import QUEUES
 from gradeq.dashboard.routes import TABLES
 
 _TIMEOUT = 2

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from common.records.base import Record
-from common.records.labels import Label
+from common.records.labels import Label, name_key
 from common.records.runs import Run
 from common.records.settings import OPTIONS
 
@@ -21,7 +21,8 @@ _KEPT_FIELDS = frozenset({"question", "context", "truth", "answer"})
 class Anonymiser:
     def __init__(self, run: Run, labels: Iterable[Label]) -> None:
         names = dict.fromkeys(label.reviewer for label in labels if label.by == "person")
-        self._reviewers = {name: f"reviewer-{number}" for number, name in enumerate(names, 1)}
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(map(name_key, names)), 1)}
+        self._reviewers = {name: f"reviewer-{numbers[name_key(name)]}" for name in names}
         urls = {
             spec.base_url for spec in (*run.models.values(), *run.settings.models.values()) if spec.base_url
         }

@@ -10,6 +10,7 @@ from common.errors import GradeqError, InputError
 from common.records.labels import Audit, Label
 from common.records.runs import Run
 from common.store.redis_store import Store
+from common.store.reviewing import Sight
 from gradeq.connect import connect, has_store
 from gradeq.console.terminal import warn
 from gradeq.folders.readers import FolderReader, RunReader, StoreReader
@@ -35,6 +36,9 @@ class Source(NamedTuple):
 
     async def audits(self) -> list[Audit]:
         return distinct([each for copy in (self.reader, *self.others) for each in await copy.audits()])
+
+    async def grades_seen(self) -> set[Sight]:
+        return {each for copy in (self.reader, *self.others) for each in await copy.grades_seen()}
 
     async def add(self, labels: Iterable[Label] = (), audits: Iterable[Audit] = ()) -> None:
         """Every copy gets these, and any that only another copy had."""

@@ -10,6 +10,7 @@ from common.records.runs import Run
 from common.records.summaries import Summary
 from common.records.tasks import Task
 from common.store.redis_store import Store
+from common.store.reviewing import Sight, grades_seen
 from gradeq.folders.kept_files import Kept
 from gradeq.folders.run_folder import RunFolder, default_folder
 
@@ -58,6 +59,10 @@ class FolderReader:
 
     async def audits(self) -> list[Audit]:
         return list(self.folder.audits())
+
+    async def grades_seen(self) -> set[Sight]:
+        """A folder knows only what its labels say."""
+        return set()
 
     async def add(self, labels: Collection[Label], audits: Collection[Audit]) -> None:
         """The only method that writes. It skips what the run already has."""
@@ -125,6 +130,9 @@ class StoreReader:
 
     async def audits(self) -> list[Audit]:
         return await self._store.audits(self._name)
+
+    async def grades_seen(self) -> set[Sight]:
+        return await grades_seen(self._store, self._name)
 
     async def add(self, labels: Collection[Label], audits: Collection[Audit]) -> None:
         await self._store.add_labels(self._name, labels)

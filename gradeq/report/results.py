@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from itertools import chain
 
 from common.records.episodes import Episode, GradingRules
-from common.records.labels import SOURCES, Label, consensus_by_episode
+from common.records.labels import SOURCES, Consensus, Label, consensus_by_episode
 from common.records.tasks import CATEGORY
 from gradeq.analysis.rows import Row, TaskRow
 from gradeq.folders.spreadsheet import Sheet
@@ -16,9 +16,15 @@ COLUMNS = (
     *(f"{grader.name}_{field}" for grader in GRADERS for field in ("answer", "match")),
     *(f"label_{by}" for by in SOURCES),
     *("steps", "time", "tokens", "cost", "error", "no_code", "rule", "score", CATEGORY),
+    *(f"label_{by}_flags" for by in SOURCES),
 )
 _FIELDS = ("match", "score", "reason")
 """Of each grade that a run has besides the built-in ones."""
+
+
+def _flags(labels: Consensus) -> str:
+    flags = {"disputed": labels.disputed, "settled": labels.settled, "not_blind": not labels.blind}
+    return " ".join(name for name, holds in flags.items() if holds)
 
 
 class Results(Sheet):
@@ -27,27 +33,22 @@ class Results(Sheet):
         self._further += ["rubric"] * bool(rules.rubric or any(task.rubric for task in tasks))
         self._further += ["official"] * any(task.benchmark for task in tasks)
         super().__init__((*COLUMNS, *(f"{name}_{field}" for name in self._further for field in _FIELDS)))
-        self._labels = [
-            {
-                episode: each.label.correct
-                for episode, each in consensus_by_episode(labels, by).items()
-                if each.label
-            }
-            for by in SOURCES
-        ]
+        self._labels = [consensus_by_episode(labels, by) for by in SOURCES]
 
     def add_episode(self, episode: Episode, row: Row, task: TaskRow) -> None:
         grades = (episode.grades.get(grader.name) for grader in GRADERS)
         verdicts = ((each.answer, each.match) if each else (None, None) for each in grades)
+        agreed = [labels.get(row.id) for labels in self._labels]
         self.add(
             (
                 *(row.id, row.task_id, row.group, row.variant, row.repeat, episode.seed),
                 *(row.status, row.outcome, row.stop_reason, task.truth, row.answer, row.correct),
                 *(episode.decided_by, " ".join(row.diagnosis), row.needs_review, row.unprinted),
                 *chain.from_iterable(verdicts),
-                *(labels.get(row.id) for labels in self._labels),
+                *(each.label.correct if each and each.label else None for each in agreed),
                 *(len(episode.steps), round(row.time, 3), row.tokens, row.cost, row.error, row.no_code),
                 *(episode.rule or task.rule_in_words, row.score, task.covariates.get(CATEGORY)),
+                *(_flags(each) if each else "" for each in agreed),
                 *(
                     getattr(episode.grades.get(name), field, None)
                     for name in self._further

@@ -1,24 +1,34 @@
 """What `audit`, `labels export` and `labels import` do to a run, wherever it is."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from common.errors import InputError, os_errors
 from common.records.labels import Audit, Label, current_labels
 from common.wording import counted
-from gradeq.analysis.data import load
+from gradeq.analysis.calibration import calibrate_run
+from gradeq.analysis.data import RunData, load
 from gradeq.console.terminal import warn
 from gradeq.folders.finder import Source
 from gradeq.folders.kept_files import gold_of, graders_of, outputs_of
 from gradeq.folders.spreadsheet import Sheet
-from gradeq.review.audit import next_audit, review_order
+from gradeq.review.audit import next_audit, replacement_warning, review_order
+from gradeq.review.caveats import caveats
 from gradeq.review.label_sheet import HEADER, Defaults, read_labels, sheet_row
-from gradeq.review.labels import changes, next_time
+from gradeq.review.labels import changes, entries
 
 
-async def add_audit(source: Source, size: int, seed: int | None) -> Audit:
-    data = replace(await load(source.reader), audits=await source.audits())
-    await source.add(audits=[drawn := next_audit(data, size, seed)])
+async def _load(source: Source) -> RunData:
+    return replace(await load(source.reader), labels=await source.labels(), audits=await source.audits())
+
+
+async def add_audit(source: Source, size: int, seed: int | None, confirm: Callable[[str], None]) -> Audit:
+    """`confirm` gets a warning before the sample replaces the reviewers' list, and raises to prevent that."""
+    data = await _load(source)
+    if warning := replacement_warning(data, drawn := next_audit(data, size, seed)):
+        confirm(warning)
+    await source.add(audits=[drawn])
     if missing := sum(len(variant.missing) for variant in data.variants):
         warn(f"The audit cannot cover the {counted(missing, 'episode')} with no grade yet.")
     return drawn
@@ -63,7 +73,12 @@ async def add_labels(
     source: Source, file: Path, defaults: Defaults, encoding: str | None
 ) -> tuple[list[Label], list[Label]]:
     """Returns the sheet's labels, and those of them that are new or changed."""
-    history = await source.labels()
-    found = read_labels(file, await load(source.reader), defaults._replace(time=next_time(history)), encoding)
-    await source.add(new := changes(found, history))
-    return found, new
+    data = await _load(source)
+    found = read_labels(file, data, defaults, encoding)
+    seen = await source.grades_seen()
+    await source.add(new := entries(changes(found, data.labels), data.labels, seen))
+    for by, calibration in calibrate_run(replace(data, labels=[*data.labels, *new]))[0].items():
+        if any(label.by == by for label in found):
+            for caveat in caveats(calibration):
+                warn(caveat)
+    return entries(found, data.labels, seen), new

@@ -9,11 +9,12 @@ from common.contents import start_of
 from common.errors import InputError
 from common.records.base import digest
 from common.records.episodes import Episode
-from common.records.labels import SOURCES, Label, Source
+from common.records.labels import SOURCES, Label, Slot, Source
 from common.wording import unstated_choices
 from gradeq.analysis.data import RunData
 from gradeq.analysis.rows import TaskRow
 from gradeq.folders.spreadsheet import unquoted
+from gradeq.review.accepted import accepted_range
 from grading.match.answers import is_number
 from grading.text.numbers import parse_number
 from producer.problems import Problems, quoted
@@ -47,6 +48,7 @@ _COLUMNS = {
     "reviewer": (),
     "label_by": ("labelled_by", "labeled_by"),
     "settles": (),
+    "blind": (),
 }
 
 
@@ -57,7 +59,6 @@ class Defaults(NamedTuple):
     by: Callable[[], Source]
     """Called only for a row that does not say, since it may ask the user."""
     settles: bool
-    time: float = 0
 
 
 def mask(episode_id: str) -> str:
@@ -72,6 +73,8 @@ def sheet_row(
     question = "\n".join((task.question, *unstated_choices(task.question, task.choices)))
     name = mask(episode.id) if masked else episode.id
     rule = "; also right: ".join((task.rule_in_words, *task.accept))
+    if accepted := accepted_range(task):
+        rule += f"\nAccepted: {accepted}"
     rule = "\n\n".join(filter(None, [rule, task.rubric or rubric]))
     shown = (
         f"[{title}]\n{start_of(content or b'', _FILE_BYTES) or '(not shown)'}"
@@ -92,15 +95,15 @@ def _said(episode: Episode) -> Iterator[str]:
 
 
 def read_labels(file: Path, data: RunData, defaults: Defaults, encoding: str | None) -> list[Label]:
-    """All of the sheet's labels or none."""
+    """All of the sheet's labels or none. They get their time when they enter the history."""
     tasks = {row.id: data.tasks[row.task_id] for row in data.rows}
     names = {mask(episode): episode for episode in tasks} | {episode: episode for episode in tasks}
-    labels: dict[tuple[str, str, str], Label] = {}
+    labels: dict[Slot, Label] = {}
     problems = Problems()
     for row in Table(file, _COLUMNS, ("episode", "label"), encoding):
         with problems.collecting():
             if label := _label(row, names, tasks, defaults):
-                first = labels.setdefault((label.episode_id, label.by, label.reviewer), label)
+                first = labels.setdefault(label.slot, label)
                 if first.correct != label.correct:
                     raise row.error(f"an earlier row gives {label.episode_id} another label. Keep one.")
     problems.check()
@@ -125,7 +128,7 @@ def _label(
     login = os.environ.get("USER") if by == "person" else None
     return Label(
         episode_id=names[name],
-        reviewer=row.optional("reviewer") or defaults.reviewer or login or by,
+        reviewer=row.optional("reviewer") or (defaults.reviewer or "").strip() or login or by,
         by=by,
         correct=correct,
         answer=unquoted(row.number("answer_read")) if row.optional("answer_read") else None,
@@ -133,7 +136,8 @@ def _label(
         snippet_verdict=row.flag("snippet_verdict"),
         note=unquoted(row.text("note")),
         settles=bool(row.flag("settles")) or defaults.settles,
-        time=defaults.time,
+        blind=row.flag("blind") is not False,
+        time=0,
     )
 
 

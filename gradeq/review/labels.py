@@ -1,28 +1,63 @@
 """The rules of a run's history of labels, whether they come from a sheet or from the dashboard."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 
-from common.records.labels import Label, Source, consensus_by_episode, current_labels
+from common.records.labels import Label, current_labels, name_key, spellings
+from common.store.reviewing import Sight, SnippetVerdict, sight
+
+NOTHING_SAID = {"correct": None, "answer": None, "snippet_verdict": None, "note": "", "score": None}
+_COMPARED = {"correct", "answer", "rtol", "snippet_verdict", "note"}
 
 
-def next_time(history: Iterable[Label]) -> float:
+def next_time(history: Iterable[Label | SnippetVerdict]) -> float:
     """A label must come after those that it replaces, even if another machine's clock ran ahead."""
     return max([time.time(), *(label.time + 0.001 for label in history)])
 
 
-def disputes(history: Iterable[Label], by: Source) -> dict[str, list[Label]]:
-    """What reviewers said where they differ, whether or not it has been settled since."""
-    agreed = consensus_by_episode(history, by)
-    return {episode: each.said for episode, each in agreed.items() if each.differ}
+def entries(labels: Sequence[Label], history: Sequence[Label], seen: Collection[Sight]) -> list[Label]:
+    """New labels as the history takes them. Who has seen an episode's grades is never blind to it again."""
+    names = spellings(label.reviewer for label in (*history, *labels))
+    seen = {*seen, *(sight(label.slot) for label in history if not label.blind)}
+    now = next_time(history)
+    return [
+        label.replace(
+            reviewer=names[name_key(label.reviewer)],
+            blind=label.blind and sight(label.slot) not in seen,
+            time=now,
+            version=2,
+        )
+        for label in labels
+    ]
 
 
-def changes(labels: Iterable[Label], history: Iterable[Label]) -> list[Label]:
+def undoing(label: Label, history: Sequence[Label]) -> list[Label]:
+    """The entries that take back a standing label, and the scores of steps that were saved with it."""
+    marks = {"undo": True, "time": next_time(history), "version": 2}
+    history = [each for each in history if each.episode_id == label.episode_id]
+    saved = [
+        each for each in history if (each.slot._replace(step=None), each.time) == (label.slot, label.time)
+    ]
+    undone = [each.replace(**NOTHING_SAID | marks) for each in saved]
+    after = [*history, *undone]
+    earlier = {each.slot: each for steps in (False, True) for each in current_labels(after, steps=steps)}
+    return [earlier.get(each.slot, each).replace(**marks) for each in undone]
+
+
+def changes(labels: Iterable[Label], history: Sequence[Label]) -> list[Label]:
     """Those that say something new, so that importing a sheet twice adds nothing."""
-    said = {(each.episode_id, each.by, each.reviewer): each for each in current_labels(history)}
+    standing, used = {each.slot: each for each in current_labels(history)}, {each.slot for each in history}
+
+    def meant(label: Label) -> Label:
+        """Who has only ever settled an episode can mean nothing else by a withdrawal."""
+        return label.replace(settles=True) if label.correct is None and label.slot not in used else label
 
     def is_new(label: Label) -> bool:
-        earlier = said.get((label.episode_id, label.by, label.reviewer))
-        return label != earlier.replace(time=label.time) if earlier else label.correct is not None
+        if not (earlier := standing.get(label.slot)):
+            return label.correct is not None
+        return (
+            label.model_dump(include=_COMPARED) != earlier.model_dump(include=_COMPARED)
+            or label.blind < earlier.blind
+        )
 
-    return list(filter(is_new, labels))
+    return list(filter(is_new, map(meant, labels)))

@@ -21,6 +21,7 @@ CHAPTERS = [
     (
         "run-many-seeds",
         "statistics",
+        "audit-the-graders",
         "watch-a-run",
         "http",
         "grade-existing-responses",

@@ -12,12 +12,14 @@ from common.store.redis_store import Store
 from gradeq.analysis.rows import task_row
 from gradeq.dashboard import files, timeline, tree
 from gradeq.dashboard.access import Refusal
+from gradeq.dashboard.disputes import disagreements
 from gradeq.dashboard.exports import EXPORTS, REPORT_POLICY
 from gradeq.dashboard.listing import Filter
 from gradeq.dashboard.marks import marks_of
 from gradeq.dashboard.neighbours import neighbours
 from gradeq.dashboard.poller import POLLER, version
 from gradeq.dashboard.replies import json, page, png, query
+from gradeq.dashboard.review import browser_key
 
 routes = web.RouteTableDef()
 
@@ -67,6 +69,8 @@ async def episode_page(request: web.Request) -> web.Response:
             chosen=tree.chosen_steps(episode),
             job=next((job for job in jobs if (job.run, job.episode) == (name, episode.id)), None),
             history=history,
+            disagreements=disagreements(index, history),
+            browser_key=browser_key(index.run, episode.id),
             step_labels=current_labels(history, steps=True),
             wanted=wanted,
             near=near,

@@ -11,18 +11,22 @@ from common.records.episodes import Episode
 from common.records.labels import Label
 from common.records.scores import SCORES
 from common.records.tasks import Task
+from common.store import reviewing
 from common.store.invitations import Invitation
 from gradeq.analysis.data import Json
 from gradeq.dashboard import files, timeline
 from gradeq.dashboard.access import REVIEWER_COOKIE, Refusal, invitation_for, public
 from gradeq.dashboard.poller import POLLER
 from gradeq.dashboard.replies import Input, body, json, page, png, query
-from gradeq.dashboard.review import QUEUES, Review, keep_queue, shown_steps
+from gradeq.dashboard.review import Review, browser_key, shown_steps
+from gradeq.dashboard.review_queue import QUEUES, keep_queue
 from gradeq.dashboard.routes.episodes import read_episode
+from gradeq.review.labels import entries, next_time, undoing
 
 routes = web.RouteTableDef()
 
 _QUEUES_KEPT = 32
+_LABELS_A_PAGE = 100
 
 
 def _on_the_scale(score: float) -> float:
@@ -33,7 +37,18 @@ def _on_the_scale(score: float) -> float:
 
 class Stage(Input):
     quick: Literal["true", "false", "unsure"] | None = None
-    """The verdict on the snippet. Without one, the page holds no transcript."""
+    """A verdict on the snippet that is not stored. With none of either kind, the page holds no transcript."""
+    grades: bool = False
+    """Show the grades of a labelled episode."""
+
+
+class Page(Input):
+    page: int = Field(default=1, ge=1)
+
+
+class Snippet(Input):
+    correct: bool | None = None
+    """Null stands for "not sure"."""
 
 
 class Said(Input):
@@ -41,6 +56,8 @@ class Said(Input):
     answer: str | None = Field(default=None, max_length=1000)
     note: str = Field(default="", max_length=10_000)
     snippet_verdict: bool | None = None
+    blind: bool = True
+    """False if the reviewer has seen the episode's grades elsewhere."""
     rtol: float | None = Field(default=None, ge=0, lt=1)
     """The tolerance that the reviewer was shown, in case the run has been regraded since."""
     steps: dict[int, Annotated[float, AfterValidator(_on_the_scale)] | None] = Field(default_factory=dict)
@@ -62,7 +79,9 @@ async def _review(request: web.Request, *, exact: bool = False) -> Review:
     queues[invitation.secret] = kept
     if len(queues) > _QUEUES_KEPT:
         del queues[next(iter(queues))]
-    return Review(invitation, index, await kept[1].recent())
+    return Review(
+        invitation, index, await kept[1].recent(), await reviewing.snippet_verdicts(index.store, index.name)
+    )
 
 
 async def _episode(request: web.Request, review: Review) -> tuple[Task, Episode]:
@@ -71,11 +90,12 @@ async def _episode(request: web.Request, review: Review) -> tuple[Task, Episode]
     return await read_episode(review.index.store, review.index.name, episode)
 
 
-async def _item(request: web.Request, review: Review) -> Json:
-    task, episode = await _episode(request, review)
-    url = _path(review, review.code(episode.id))
-    kept = await files.beside_steps(review.index.store, review.index.run, task, episode, url)
-    return review.item(task, episode) | kept
+async def _item(review: Review, task: Task, episode: Episode, *, reveal: bool) -> Json:
+    index, url = review.index, _path(review, review.code(episode.id))
+    item = review.item(task, episode, reveal=reveal)
+    if item["revealed"]:
+        await reviewing.record_sight(index.store, index.name, review.slot(episode.id))
+    return item | await files.beside_steps(index.store, index.run, task, episode, url)
 
 
 async def _record(request: web.Request, review: Review, labels: list[Label]) -> Review:
@@ -93,24 +113,42 @@ def _path(review: Review, code: str | None) -> str:
     return f"/review/{review.invitation.secret}" + (f"/items/{code}" if code else "")
 
 
+def _frame(review: Review) -> Json:
+    """What every page of the review shows."""
+    last = review.last_action()
+    return {
+        "home": _path(review, None),
+        "progress": review.progress(),
+        "settles": review.settles,
+        "last_action": last and review.in_words(last),
+    }
+
+
 @routes.get("/review/{secret}")
 @public
 async def start_page(request: web.Request) -> web.Response:
-    review = await _review(request)
-    values = {"home": _path(review, None), "progress": review.progress(), "settles": review.settles}
+    review, number = await _review(request), query(request, Page).page
+    done = sorted(review.done.values(), key=lambda label: review.queue.places[label.episode_id])
+    shown = done[(number - 1) * _LABELS_A_PAGE : number * _LABELS_A_PAGE]
+    values = _frame(review) | {
+        "labels": [*map(review.listed, shown)],
+        "number": number,
+        "size": _LABELS_A_PAGE,
+    }
     return _confining(page(request, "review_start", **values), review)
 
 
 @routes.get("/review/{secret}/items/{code}")
 @public
 async def item_page(request: web.Request) -> web.Response:
-    review, quick = await _review(request), query(request, Stage).quick
-    item, codes = await _item(request, review), review.queue.codes
-    values = {
-        "home": _path(review, None),
-        "progress": review.progress(),
+    review, stage = await _review(request), query(request, Stage)
+    task, episode = await _episode(request, review)
+    item, codes = await _item(review, task, episode, reveal=stage.grades), review.queue.codes
+    values = _frame(review) | {
         "item": item,
-        "quick": quick,
+        "stage": stage,
+        "asks_for_snippet": review.asks_for_snippet(episode.id) and not (stage.quick or item["by_grader"]),
+        "browser_key": browser_key(review.index.run, episode.id),
         "blocks": timeline.blocks,
         "before": codes[item["place"] - 2],
         "after": codes[item["place"] % len(codes)],
@@ -163,10 +201,24 @@ async def progress(request: web.Request) -> web.Response:
 async def one_item(request: web.Request) -> web.Response:
     """Gives an episode to label.
 
-    `revealed` is null until the label is in, and then holds the grades and the variant.
+    `revealed` is null until the label is in, and then holds the grades and the variant. A label that is saved
+    after they were given is not blind.
     """
     review = await _review(request)
-    return json(await _item(request, review))
+    return json(await _item(review, *await _episode(request, review), reveal=True))
+
+
+@routes.post("/api/review/{secret}/items/{code}/snippet")
+@public
+async def judge_snippet(request: web.Request) -> web.Response:
+    """Keeps the snippet's verdict for the label."""
+    review, said = await _review(request, exact=True), await body(request, Snippet)
+    index, (_, episode) = review.index, await _episode(request, review)
+    now = next_time([*index.labels, *review.snippet_verdicts])
+    verdict = reviewing.SnippetVerdict(slot=review.slot(episode.id), correct=said.correct, time=now)
+    if review.asks_for_snippet(episode.id):
+        await reviewing.keep_snippet_verdict(index.store, index.name, verdict)
+    return json({"location": _path(review, review.code(episode.id))})
 
 
 @routes.post("/api/review/{secret}/items/{code}")
@@ -178,13 +230,12 @@ async def give_label(request: web.Request) -> web.Response:
     steps = shown_steps(episode)
     if not all(0 <= place < len(steps) for place in said.steps):
         raise InputError(f"`steps` goes by place in the item's steps, from 0 to {len(steps) - 1}.")
-    labels = review.label(
-        episode.id,
-        review.index.tasks[task.id].rtol if said.rtol is None else said.rtol,
-        said.model_dump(exclude={"rtol", "steps"}),
-        {steps[place].index: score for place, score in said.steps.items()},
-    )
-    after = await _record(request, review, labels)
+    index = review.index
+    rtol = index.tasks[task.id].rtol if said.rtol is None else said.rtol
+    scores = {steps[place].index: score for place, score in said.steps.items()}
+    labels = review.label(episode.id, said.model_dump(exclude={"steps"}) | {"rtol": rtol}, scores)
+    seen = await reviewing.grades_seen(index.store, index.name)
+    after = await _record(request, review, entries(labels, index.labels, seen))
     code = after.next_code(episode.id if episode.id in after.queue.places else None)
     return json(after.progress() | {"next": code, "location": _path(after, code)})
 
@@ -192,9 +243,18 @@ async def give_label(request: web.Request) -> web.Response:
 @routes.post("/api/review/{secret}/undo")
 @public
 async def undo(request: web.Request) -> web.Response:
-    """Withdraws the latest label."""
+    """Takes back the last action.
+
+    A label that it had replaced stands again. `message` says what was taken back.
+    """
     review = await _review(request, exact=True)
-    if not (last := next(reversed(review.done.values()), None)):
-        raise InputError("There is no label to undo.")
-    after, code = await _record(request, review, [review.undo(last)]), review.code(last.episode_id)
-    return json(after.progress() | {"next": code, "location": _path(after, code)})
+    if not (last := review.last_action()):
+        raise InputError("There is nothing to undo.")
+    index, code = review.index, review.code(last.slot.episode_id)
+    if isinstance(last, Label):
+        after = await _record(request, review, undoing(last, index.labels))
+    else:
+        await reviewing.keep_snippet_verdict(index.store, index.name, last.replace(undone=True))
+        after = review
+    message = f"Took back {review.in_words(last)}."
+    return json(after.progress() | {"next": code, "location": _path(after, code), "message": message})

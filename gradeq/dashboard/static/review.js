@@ -1,6 +1,7 @@
-// The review's keys. An element with data-key is clicked, or given the focus, by that key.
+// The reviewer's pages. An element with data-key is clicked, or given the focus, by that key.
 
 const steps = [...document.querySelectorAll(".step")];
+const [form, pick] = [document.getElementById("label"), document.getElementById("pick")];
 let at = -1;
 
 function move(by) {
@@ -12,7 +13,7 @@ function move(by) {
 
 function press(key) {
   const score = [...(steps[at]?.querySelectorAll("input") ?? [])].find((each) => each.dataset.stepKey === key);
-  const target = score ?? [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+  const target = score ?? [...document.querySelectorAll("[data-key]:not([hidden])")].find((each) => each.dataset.key === key);
   if (target?.type === "text") target.focus();
   else target?.click();
   return Boolean(target);
@@ -34,7 +35,26 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-document.querySelector(".timeline")?.addEventListener("mouseup", () => {
-  const text = getSelection().toString().trim();
-  if (text && text.length <= 100) document.querySelector("[name=answer]").value = text;
-});
+// People select text to read it or to copy it, so a selection is only offered as the answer.
+function offerSelection() {
+  const selection = getSelection();
+  const text = selection.toString().trim();
+  pick.hidden = !(text && text.length <= 100 && form.querySelector(".timeline").contains(selection.anchorNode));
+  pick.firstElementChild.textContent = text;
+}
+
+function takeSelection() {
+  form.elements.answer.value = pick.firstElementChild.textContent;
+  form.elements.answer.dispatchEvent(new Event("input", { bubbles: true }));
+  getSelection().removeAllRanges();
+}
+
+if (form) {
+  document.addEventListener("selectionchange", offerSelection);
+  // Pressing the button would otherwise end the selection, and hide the button before its click.
+  pick.addEventListener("pointerdown", (event) => event.preventDefault());
+  pick.addEventListener("click", takeSelection);
+  form.addEventListener("formdata", ({ formData }) => {
+    if (localStorage.getItem(`seen:${form.dataset.browserKey}`)) formData.set("blind", "false");
+  });
+}

@@ -94,7 +94,7 @@ def test_two_reviewers_label_by_keyboard_and_the_calibration_follows(site, visit
     for name in ("ann", "bo"):
         owner.get_by_label("Reviewer's name").fill(name)
         owner.keyboard.press("Enter")
-        link = owner.get_by_role("link", name=name, exact=True).get_attribute("href")
+        link = owner.get_by_role("link", name=f"{name}: The random sample").get_attribute("href")
         pages[name] = page = visitor(site.url + link)
         with page.expect_navigation():
             page.keyboard.press("Enter")

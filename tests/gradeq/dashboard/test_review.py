@@ -1,9 +1,9 @@
 """Labels and their history."""
 
 from common.queues import deletion
-from common.records.labels import Label
+from common.records.labels import Label, current_labels
 from gradeq.folders.run_folder import RunFolder
-from tests.gradeq.dashboard.made import graded, plain_run, put_run, task
+from tests.gradeq.dashboard.made import graded, plain_run, put_run, step, task
 from tests.support.processes import until
 
 
@@ -42,6 +42,71 @@ def test_undoing_a_settlement_brings_back_the_settlers_own_label(site):
     assert people() == (1, 0, 0)
     site.post(f"/api{link}/undo")
     assert people() == (0, 1, 0)
+
+
+def test_a_settlement_that_an_earlier_release_undid_stays_undone(site):
+    site.store(lambda store: plain_run(store, "earlier", right=1, wrong=0))
+    own = Label(episode_id="t0:alpha:0", reviewer="ann", by="person", correct=True, rtol=0.03, time=1)
+    history = [
+        own,
+        own.replace(reviewer="bo", correct=False),
+        own.replace(settles=True, time=2),
+        own.replace(time=3),
+    ]
+    site.store(lambda store: store.add_labels("earlier", history))
+    assert site.get("/api" + site.link("earlier", "ann", "disputes")).json["labelled"] == 0
+    assert site.get("/api/runs/earlier/calibration").json["person"]["tied"] == 1
+
+
+def test_undoing_a_change_brings_back_the_label_and_the_scores_before_it(site):
+    site.store(lambda store: plain_run(store, "changed", right=1, wrong=0))
+    link = site.link("changed", "ann")
+    item = f"/api{link}/items/{label_next(site, link, correct=True, note='first', steps={'0': 1})}"
+    site.post(item, correct=False, steps={"0": 0})
+
+    def standing():
+        history = site.store(lambda store: store.labels("changed"))
+        return [label.verdict for steps in (False, True) for label in current_labels(history, steps=steps)]
+
+    assert standing() == [False, 0]
+    assert site.post(f"/api{link}/undo")["message"] == "Took back your label “Wrong” on episode 1."
+    assert standing() == [True, 1]
+    site.post(f"/api{link}/undo")
+    assert standing() == []
+
+
+def test_who_has_been_given_the_grades_is_not_blind_by_any_link_or_sheet(site):
+    site.store(lambda store: plain_run(store, "shown", right=1, wrong=0))
+    link = site.link("shown", "ann")
+    assert site.get(f"/api{link}/items/{label_next(site, link, correct=False)}").json["revealed"]["correct"]
+    sheet = site.gradeq.folder / "shown.csv"
+    sheet.write_text("episode,label,reviewer\nt0:alpha:0,true,ANN\nt0:alpha:0,false,bo\n")
+    done = site.gradeq("labels", "import", "shown", sheet, "--by", "person")
+    assert "Reviewers disagree on 1 episode: t0:alpha:0" in " ".join(done.stderr.split())
+    label_next(site, site.link("shown", "Ann", "disputes"), correct=True)
+    history = site.get("/api/runs/shown/labels").json["labels"]
+    assert [(each["reviewer"], each["blind"]) for each in history] == [
+        ("ann", True),
+        ("ann", False),
+        ("bo", True),
+        ("ann", False),
+    ]
+
+
+def test_the_dashboard_has_the_no_nudge_rows_of_the_report(site):
+    async def make(store):
+        tasks = [task(number) for number in range(4)]
+        nudged = [["Let me think.", step(1, reply, kind="nudge")] for reply in ("The mean is 3.", "No idea.")]
+        said = [*nudged, ["The mean is 3."], ["The mean is 9."]]
+        await put_run(store, "nudged", tasks, [await graded(a, *b) for a, b in zip(tasks, said, strict=True)])
+
+    site.store(make)
+    link = site.link("nudged", "ann")
+    for _ in range(4):
+        label_next(site, link, correct=True)
+    shown = site.get("/api/runs/nudged/calibration").json
+    assert [shown["person"]["graders"][name]["tp"] for name in ("blind", "blind_no_nudge")] == [2, 1]
+    assert shown == site.get("/runs/nudged/files/summary.json").json["calibration"]
 
 
 def test_the_triage_list_holds_the_uncertain(site):

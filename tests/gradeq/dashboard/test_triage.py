@@ -25,7 +25,7 @@ def test_only_the_owner_and_a_labelled_triage_item_show_an_explanation(site):
         assert site.get("/api" + link).json["total"] == total
         shown = []
         while code := site.get("/api" + link).json["next"]:
-            views = (f"/api{link}/items/{code}", f"{link}/items/{code}?quick=unsure")
+            views = (f"/api{link}/items/{code}", f"{link}/items/{code}?quick=unsure&grades=true")
             assert not any(SENTENCE in site.get(view).text for view in views)
             site.post(views[0], correct=False)
             shown += [SENTENCE in site.get(view).text for view in views]

@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from common.store.private.server import private_server
+from gradeq.analysis.rows import task_row
 from gradeq.folders.run_folder import RunFolder
 
 MARKS = "1 1 0 1 " * 10
@@ -64,6 +66,63 @@ def test_labels_keep_their_history_and_can_be_withdrawn(build, cli):
     )
     assert second.correct is None
     assert "graders" not in json.loads(cli("report", "run", "--json").stdout)
+
+
+def test_a_sheet_keeps_settlements_apart_and_its_reviewers_under_one_name(build, cli):
+    labels = [build.label("0:a:0", True, reviewer="Kim"), build.label("0:a:0", False, reviewer="bo")]
+    folder = build.folder(build.episodes("1"), labels=labels)
+
+    def imported(cells, *flags):
+        Path("sheet.csv").write_text(f"episode,label,blind,note\n0:a:0,{cells}\n")
+        done = cli("labels", "import", "run", "sheet.csv", "--by", "person", "--reviewer", *flags)
+        [row] = csv.DictReader((folder.path / "results.csv").read_text("utf-8-sig").splitlines())
+        return int("1 new" in done.stdout), row["label_person"].lower(), row["label_person_flags"]
+
+    assert imported("true,,", " kim") == (0, "", "disputed")
+    assert "Reviewers disagree on 1 episode: 0:a:0" in cli("report", "run").stderr
+    assert imported("false,,", "KIM", "--settles") == (1, "false", "settled")
+    assert imported("true,,sure", "kim") == (1, "false", "settled")
+    assert imported("true,no,", "cy", "--settles") == (1, "true", "settled not_blind")
+    assert imported("withdraw,,", "cy") == (1, "false", "settled")
+    assert {label.reviewer for label in folder.labels()} == {"Kim", "bo", "cy"}
+
+
+def test_an_anonymous_copy_gives_all_spellings_of_a_name_one_alias(build, cli):
+    labels = [
+        build.label("0:a:0", True, reviewer=name, time=n) for n, name in enumerate(("kim", "bo", "Kim"))
+    ]
+    build.folder(build.episodes("1"), labels=labels)
+    cli("export", "run", "--anonymous", "--out", "copy")
+    assert [label.reviewer[-1] for label in RunFolder(Path("copy")).labels()] == ["1", "2", "1"]
+
+
+def test_a_smaller_audit_says_what_it_takes_off_the_list(build, cli):
+    build.folder(build.episodes(MARKS))
+    said = ["Warning" in cli("audit", "run", "--size", size).stderr for size in (3, 12, 8)]
+    assert said == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("fields", "accepted"),
+    [
+        ({"truth": "0.081"}, "0.07857 to 0.08343"),
+        ({"truth": "-12.5%"}, "-12.875% to -12.125%"),
+        ({"truth": "1,234,567.891"}, "1,197,600 to 1,271,600"),
+        ({"truth": "1.5 million"}, "1.455 million to 1.545 million"),
+        ({"truth": "0.00"}, "-0.00499 to 0.00499"),
+        ({"truth": "10", "atol": 0.5, "accept": ("20",)}, "9.5 to 10.5; 19.5 to 20.5"),
+        ({"truth": "12", "question": "How many rows are there?"}, None),
+        ({"truth": "Paris", "type": "text"}, None),
+    ],
+)
+def test_the_sheet_gives_the_range_that_the_rule_accepts(build, cli, fields, accepted):
+    folder = build.folder(build.episodes("1"), [task := build.task(0, **fields)])
+    run = folder.run.replace(rules_version=2, first_rules_version=2)
+    (folder.path / "run.json").write_text(run.model_dump_json())
+    [row] = csv.DictReader(io.StringIO(cli("labels", "export", "run").stdout))
+    assert row["rule"].partition("\nAccepted: ")[2] == (accepted or "")
+    ends = re.split(" to |; ", accepted) if accepted else []
+    assert all(map(task_row(task, run.rules).matches, ends))
 
 
 @pytest.mark.parametrize(
