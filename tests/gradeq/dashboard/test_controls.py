@@ -14,6 +14,7 @@ from common.queues import control
 from tests.gradeq.dashboard.made import plain_run
 from tests.gradeq.dashboard.served import Site
 from tests.support import commands
+from tests.support.layout import check_layout
 from tests.support.model import Gate, refusal
 from tests.support.processes import models, until
 
@@ -130,6 +131,9 @@ def test_a_run_that_stops_again_says_so_and_a_cap_can_be_raised(
     expect(page.locator("#accuracy")).to_contain_text("8 of 12 episodes graded, 4 failed")
     assert "failing: incomplete: 8 of 12 episodes graded, 4 failed." in gradeq("status", "failing").stdout
     assert own_site.get("/api/runs/failing").json["state"] == "done"
+    check_layout(page)
+    assert 'class="pill incomplete"' in own_site.get("/").text
+    until(lambda: "no grade for 4 of its episodes" in own_site.get("/compare?a=failing&b=failing").text)
 
     press(page, "Retry 4 errors").to_contain_text("Queued 4 episodes again. But the run ended incomplete")
     expect(page.locator("#notice")).to_contain_text("Too odd.")

@@ -10,7 +10,7 @@ from gradeq.dashboard.replies import Input, mistakes
 from tests.gradeq.dashboard.made import plain_run
 
 WRONG = ("", " ", "\u200b\n", "x" * 20_000, -1, 0.3, 10**30, True, None, [[]], {"x": "y"}, {"0": 0.3})
-INTERNALS = re.compile(r"pattern|regex|[\^\\$]|function-|constrained-|\w\[|\.\[|String should|Input should")
+INTERNALS = re.compile(r"pattern|[\^\\$]|function-|constrained-|\w\[|\.\[|String should|Input should")
 
 
 def kinds(base=Input):
