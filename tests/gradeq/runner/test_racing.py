@@ -176,7 +176,7 @@ def test_an_export_is_whole_if_the_run_is_regraded_or_grows_meanwhile(off_by_two
 
 
 def test_the_dashboard_takes_new_rules_with_the_first_grades_that_it_reads(off_by_two_percent, monkeypatch):
-    before_next(monkeypatch, "summaries", tighten)
+    before_next(monkeypatch, "unordered_summaries", tighten)
     index = off_by_two_percent.in_store(lambda store: Indexes(store).get("r"))
     assert (index.run.rules.rtol, {row.status for row in index.episodes.rows}) == (0.001, {"grading"})
     assert "0.1%" in index.tasks["0"].rule_in_words
