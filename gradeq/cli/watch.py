@@ -17,7 +17,8 @@ async def dashboard(
 ) -> None:
     """Serve the dashboard.
 
-    It shows queues, runs, transcripts and the blind review. The command prints its URL.
+    It shows queues, runs, transcripts and the blind review. The command prints its URL. To see a run
+    folder, `gradeq import` it first. In a very large run, accuracy can be a few seconds behind the counts.
     """
     from gradeq.dashboard.server import serve
 
@@ -34,7 +35,9 @@ async def tail(
 ) -> int:
     """Follow the work in a terminal.
 
-    It shows the queues, what holds them back, and each episode as it finishes.
+    It shows the queues, what holds them back, and each episode as it finishes. With --json, each line's
+    `event` is `episode` or `status`, with the fields of /api/events. Given a run, it exits with 0 if the run
+    is complete, and with 1 if it is paused, cancelled or has errors.
     """
     import asyncio
 
