@@ -123,8 +123,10 @@ def main() -> int:
             ids = site.store(lambda store: fill(store, shape))
             site.start()
             began = time.perf_counter()
-            site.get(f"/runs/{RUN}")
+            first = site.get(f"/runs/{RUN}").text
             print(f"{len(ids):,} episodes. The first page took {time.perf_counter() - began:.1f} s.")
+            if first.count("data-episode") != min(50, len(ids)) or 'class="interval"' not in first:
+                raise SystemExit("The first page lacks its episodes or its accuracy.")
             site.gradeq.worker("grading")
             site.post(f"/api/runs/{RUN}/audits", size=500)
             link, server = site.link(RUN, "reviewer", "audit"), psutil.Process(site.process.pid)

@@ -19,7 +19,7 @@ from gradeq.dashboard.search import Search
 class Filter(Input):
     """A page's own query extends this."""
 
-    q: str | None = Field(default=None, max_length=1000)
+    q: str | None = Field(default=None, max_length=500)
     """The text to search for."""
     regex: bool = False
     task: str | None = None
@@ -58,7 +58,10 @@ class Selection:
         return (self.search.value or ()) if self.search else None
 
     def rows(self, part: slice, after: str | None = None) -> tuple[int, list[Row]]:
-        """How many there are, and a part of them in the list's order."""
+        """How many there are, and a part of them in the list's order.
+
+        With `after`, only those count that follow that episode, which need not pass the filter itself.
+        """
         places = self._index.episodes.select(self._tags, self._task, self._hits, after)
         return len(places), self._rows(places[part])
 
@@ -81,8 +84,3 @@ async def select(index: RunIndex, wanted: Filter) -> Selection:
     if selection.search:
         await selection.search.ask()
     return selection
-
-
-async def matching(index: RunIndex, wanted: Filter, after: str | None = None) -> list[Row]:
-    """In the list's order. With `after`, only those that follow that episode, which need not match."""
-    return (await select(index, wanted)).rows(slice(None), after)[1]

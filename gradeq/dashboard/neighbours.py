@@ -5,7 +5,7 @@ from typing import NamedTuple
 from common.batches import split
 from common.records.episodes import Episode
 from gradeq.analysis.rows import Row
-from gradeq.dashboard.listing import Filter, matching
+from gradeq.dashboard.listing import Filter, Selection, select
 from gradeq.dashboard.run_index import RunIndex
 
 _MOST_REPEATS = 200
@@ -22,18 +22,24 @@ class Neighbours(NamedTuple):
 
 
 async def neighbours(index: RunIndex, wanted: Filter, episode: Episode) -> Neighbours:
-    of_task = await matching(index, Filter(task=episode.task_id))
-    listed, later = len(await matching(index, wanted)), await matching(index, wanted, after=episode.id)
+    _, of_task = Selection(index, Filter(task=episode.task_id)).rows(slice(None))
+    listed, wrong = (
+        await select(index, wanted),
+        Selection(index, wanted.model_copy(update={"result": "wrong"})),
+    )
     variants = split(of_task, lambda row: row.variant)
 
     def nearest(rows: list[Row]) -> list[Row]:
         rows = sorted(rows, key=lambda row: abs(row.repeat - episode.repeat))
         return sorted(rows[: max(1, _MOST_REPEATS // len(variants))], key=lambda row: row.repeat)
 
+    def following(selection: Selection) -> Row | None:
+        return next(iter(selection.rows(slice(1), after=episode.id)[1]), None)
+
     return Neighbours(
         repeats={name: nearest(rows) for name, rows in variants.items()},
         of_task=len(of_task),
-        listed=listed,
-        next=next(iter(later), None),
-        next_wrong=next((row for row in later if row.correct is False), None),
+        listed=listed.rows(slice(0))[0],
+        next=following(listed),
+        next_wrong=None if wanted.result == "correct" else following(wrong),
     )
