@@ -31,6 +31,7 @@ TITLES = {
 }
 """The names of a row's verdicts, in the order of the tables. `final` is the grade that counts."""
 _TITLE_LENGTH = 140
+_CUT_NUMBER = re.compile(r"[-−$.]?\d[\d.,]*…$")
 _RAISED = re.compile(
     r"^(?:\w+\.)*+([A-Z]\w{0,60}(?:Error|Exception|Exit|Interrupt|Iteration))\b", re.MULTILINE
 )
@@ -70,7 +71,8 @@ class TaskRow(NamedTuple):
 
     @property
     def title(self) -> str:
-        return shorten(self.question, _TITLE_LENGTH)
+        """The question's beginning. It ends before a number that would be cut, since a part would mislead."""
+        return _CUT_NUMBER.sub("…", shorten(self.question, _TITLE_LENGTH))
 
     def matches(self, answer: str) -> bool:
         return answers.matches(Task(**self._asdict()), answer, self.rule)

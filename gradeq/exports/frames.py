@@ -8,11 +8,10 @@ from common.errors import InputError
 from common.records.episodes import Episode
 from common.records.tasks import Task
 from gradeq.analysis.covariates import covariates
-from gradeq.analysis.data import Json, RunData
-from gradeq.analysis.rows import episode_row, task_row
+from gradeq.analysis.data import Json
 from gradeq.analysis.sections import summarise
 from gradeq.folders.run_folder import RunFolder
-from gradeq.report.results import Results
+from gradeq.report.results import Results, read_folder
 
 _STEP_FIELDS = (
     *("index", "parent", "kind", "prompt", "text", "reasoning", "finish_reason"),
@@ -34,19 +33,13 @@ class _Values(Results):
 
 def results(folder: RunFolder) -> Json:
     """All but the steps."""
-    rules, labels, stored = folder.run.rules, list(folder.labels()), list(folder.tasks())
-    tasks = {task.id: task_row(task, rules) for task in stored}
-    sheet, rows = _Values(labels, rules, tasks.values()), []
-    for episode in folder.checked_episodes(tasks):
-        rows.append(row := episode_row(episode, tasks[episode.task_id], rules.protocol))
-        sheet.add_episode(episode, row, tasks[episode.task_id])
-    records = list(map(_task, stored))
+    data, sheet = read_folder(folder, _Values)
+    records = list(map(_task, folder.tasks()))
     columns = list(dict.fromkeys(name for record in records for name in record))
     return {
         "name": folder.run.name,
         "folder": str(folder.path),
-        "summary": _summary(folder)
-        or summarise(RunData(folder.run, tasks, rows, labels, list(folder.audits()))),
+        "summary": _summary(folder) or summarise(data),
         "episodes": {"columns": sheet.lines[0], "rows": sheet.lines[1:]},
         "tasks": {"columns": columns, "rows": [list(map(record.get, columns)) for record in records]},
     }

@@ -8,13 +8,11 @@ import orjson
 from common.atomic import write_whole
 from common.errors import GradeqError
 from common.records.labels import Audit, Label
-from gradeq.analysis.columns import Columns, require_columns
-from gradeq.analysis.data import Json, RunData
-from gradeq.analysis.rows import episode_row, task_row
+from gradeq.analysis.data import Json
 from gradeq.analysis.sections import summarise
 from gradeq.folders.run_folder import RunFolder
 from gradeq.report.page import render
-from gradeq.report.results import Results
+from gradeq.report.results import Results, read_folder
 from gradeq.report.transcripts import FOLDER, Transcripts
 
 
@@ -26,15 +24,7 @@ def write_report(
     by: Sequence[str] = (),
 ) -> Json:
     """Write them into the folder or `out`, and return the summary. Labels and audits default to its own."""
-    rules, labels = folder.run.rules, labels or list(folder.labels())
-    tasks = {task.id: task_row(task, rules) for task in folder.tasks()}
-    require_columns([columns := Columns(by, folder.tasks())])
-    results, rows = Results(labels, rules, tasks.values()), []
-    for episode in folder.checked_episodes(tasks):
-        task = tasks[episode.task_id]
-        rows.append(row := episode_row(episode, task, rules.protocol))
-        results.add_episode(episode, row, task)
-    data = RunData(folder.run, tasks, rows, labels, audits or list(folder.audits()), columns)
+    data, results = read_folder(folder, Results, labels, audits, by)
     summary, transcripts = summarise(data), Transcripts(data)
     files = {
         "results.csv": results.content(),

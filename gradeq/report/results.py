@@ -2,11 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from itertools import chain
+from typing import TypeVar
 
 from common.records.episodes import Episode, GradingRules
-from common.records.labels import SOURCES, Consensus, Label, consensus_by_episode
+from common.records.labels import SOURCES, Audit, Consensus, Label, consensus_by_episode
 from common.records.tasks import CATEGORY
-from gradeq.analysis.rows import Row, TaskRow
+from gradeq.analysis.columns import Columns, require_columns
+from gradeq.analysis.data import RunData
+from gradeq.analysis.rows import Row, TaskRow, episode_row, task_row
+from gradeq.folders.run_folder import RunFolder
 from gradeq.folders.spreadsheet import Sheet
 from grading.graders import GRADERS
 
@@ -56,3 +60,25 @@ class Results(Sheet):
                 ),
             )
         )
+
+
+R = TypeVar("R", bound=Results)
+
+
+def read_folder(
+    folder: RunFolder,
+    sheet: type[R],
+    labels: Sequence[Label] = (),
+    audits: Sequence[Audit] = (),
+    by: Sequence[str] = (),
+) -> tuple[RunData, R]:
+    """The data and the results, from one pass over the episodes. Labels and audits default to its own."""
+    rules, labels = folder.run.rules, labels or list(folder.labels())
+    tasks = {task.id: task_row(task, rules) for task in folder.tasks()}
+    require_columns([columns := Columns(by, folder.tasks())])
+    results, rows = sheet(labels, rules, tasks.values()), []
+    for episode in folder.checked_episodes(tasks):
+        task = tasks[episode.task_id]
+        rows.append(row := episode_row(episode, task, rules.protocol))
+        results.add_episode(episode, row, task)
+    return RunData(folder.run, tasks, rows, labels, audits or list(folder.audits()), columns), results

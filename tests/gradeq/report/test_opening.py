@@ -87,6 +87,11 @@ def test_failed_tasks_come_worst_first_with_their_commonest_answer_and_why(build
     ) in said
 
 
+def test_a_long_question_is_not_cut_inside_a_number(build):
+    task = build.task(0, question="Why " * 33 + "is 0.08125 the level?")
+    assert "Why is … 10 20" in opening(build.folder(build.episodes("0"), [task]))
+
+
 def test_cost_is_an_episodes_that_ran_and_says_when_it_is_not_known(build):
     def run(cost):
         used = {"programmer": Usage(calls=1, prompt=900, completion=100, cost=cost)}
