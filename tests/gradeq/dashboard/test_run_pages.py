@@ -239,3 +239,30 @@ def test_the_runs_table_and_the_tabs_have_the_figures_of_the_commands(runs, visi
 
     page.goto(f"{runs.url}/runs/pages-old/slices?by=colour")
     expect(page.get_by_role("alert")).to_contain_text("no task has a value in the column 'colour'")
+
+
+def test_tasks_differ_by_their_partial_scores_and_a_run_with_no_grade_has_every_tab(site):
+    async def make(store):
+        tasks = [task(number).replace(fingerprint=f"partial {number}") for number in range(2)]
+        cells = [(each, variant) for each in tasks for variant in "ab"]
+        made = [await graded(each, "It is 17.", variant=variant) for each, variant in cells]
+        await put_run(store, "pages-partial", tasks, [made[0], made[1].replace(score=0.5), *made[2:]], 1)
+        await put_run(store, "pages-failed", tasks, [each.replace(status="error") for each in made], 2)
+
+    site.store(make)
+
+    def shown(path):
+        return until(
+            lambda: 'role="status">' not in (text := site.get(path).text).partition("<main")[2] and text
+        )
+
+    compared = shown("/compare?a=pages-partial")
+    assert re.findall(r'data-task="(\w+)"', compared) == ["t0"]
+    assert "mean score goes from <b>0.0%</b> to <b>25.0%</b>" in compared
+    assert "no scored task in common" in shown("/compare?a=pages-partial&b=pages-failed")
+    for tab, words in (
+        ("failures", "No graded episode"),
+        ("slices", "No column"),
+        ("history", "has no grade"),
+    ):
+        assert words in shown(f"/runs/pages-failed/{tab}")
