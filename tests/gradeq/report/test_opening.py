@@ -51,7 +51,7 @@ def test_the_better_variant_is_named_first_whichever_ran_first(build):
     good, bad = build.episodes("1 " * 15 + "0 " * 5, "good"), build.episodes("1 " * 5 + "0 " * 15, "bad")
     first, second = (opening(build.folder(episodes))[:150] for episodes in (good + bad, bad + good))
     assert first == second
-    assert first.startswith("good is better than bad, by 50.0 points on the same 20 tasks (95% interval +")
+    assert first.startswith("good is better than bad by 50.0 points on the same 20 tasks (95% interval +")
 
 
 def test_of_many_variants_the_top_two_are_compared_though_neither_is_the_baseline(build):
