@@ -11,7 +11,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint deploy/constraints.txt
 PINS := pyproject.toml deploy/constraints.txt
 
-.PHONY: demo check test lint reference redis test-tools constraints
+.PHONY: demo check test lint reference promises redis test-tools constraints
 .NOTPARALLEL:
 
 demo: $(VENV)/.installed redis
@@ -33,6 +33,10 @@ lint: $(VENV)/.installed-dev
 # The manual's pages on commands, settings, files, routes and the Python API.
 reference: $(VENV)/.installed
 	$(BIN)/python docs/generate.py
+
+# The fixtures of the coming release, in tests/promises/.
+promises: $(VENV)/.installed-dev redis
+	$(BIN)/python -m tests.promises.record
 
 # pip comes last in a new environment, so one that was left half made is made again.
 $(BIN)/pip:

@@ -136,6 +136,13 @@ def fields(path, *described):
     return f"{named}, and:\n\n{field_table(record, 'Field', described)}" if described else f"{named}."
 
 
+def inputs(route):
+    """The classes as which its handler reads the request's body or query."""
+    handler = inspect.unwrap(route.handler)
+    names = re.findall(r"\b(?:body|query)\(request, (\w+)\)", inspect.getsource(handler))
+    return [handler.__globals__[name] for name in names]
+
+
 def route_table():
     rows = []
     for route in (route for routes in TABLES for route in routes if route.path.startswith("/api/")):
@@ -143,8 +150,8 @@ def route_table():
             f"`{route.method} {plain_path(route)}`",
             summary(inspect.getdoc(route.handler), route.path),
         )
-        for kind in re.findall(r"\b(?:body|query)\(request, (\w+)\)", inspect.getsource(route.handler)):
-            text += f" Takes {code(route.handler.__globals__[kind].model_fields)}."
+        for kind in inputs(route):
+            text += f" Takes {code(kind.model_fields)}."
         rows.append((name, text))
     return table(("Route", "Does"), rows)
 

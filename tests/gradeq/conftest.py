@@ -11,8 +11,9 @@ from common.records.settings import RunSettings
 from common.records.tasks import Task
 from gradeq.folders.run_folder import RunFolder, write_lines
 from tests.gradeq.dashboard.served import Site
+from tests.support.dashboard import start_dashboard
 from tests.support.model import ScriptedModel
-from tests.support.training import start_dashboard, verified_run
+from tests.support.training import verified_run
 
 _STATUSES = {"E": "error", "U": "ungraded", "C": "cancelled", "Q": "queued"}
 

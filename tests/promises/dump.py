@@ -25,14 +25,20 @@ def dump(client, file, rewrite):
         for key in sorted(client.keys()):
             if (kind := client.type(key).decode()) in read:
                 values = [_spelled(rewrite(value)) for value in read[kind](key)]
-                print(json.dumps([_WRITE[kind], key.decode(), *values]), file=lines)
+                print(json.dumps([_WRITE[kind], rewrite(key).decode(), *values]), file=lines)
+
+
+def read_dump(file):
+    """The commands, each as a list of bytes."""
+    return [
+        [it.encode() if isinstance(it, str) else base64.b64decode(it["base64"]) for it in command]
+        for command in read_lines(file)
+    ]
 
 
 def restore(client, file):
-    for command in read_lines(file):
-        client.execute_command(
-            *(it if isinstance(it, str) else base64.b64decode(it["base64"]) for it in command)
-        )
+    for name, *arguments in read_dump(file):
+        client.execute_command(name.decode(), *arguments)
 
 
 def _spelled(value):

@@ -13,8 +13,8 @@ from producer.planning.plan import plan_run
 from producer.planning.submit import prepare
 from producer.tasks.load import load_tasks
 from tests.promises.dump import restore
-from tests.promises.record import SCRIPT, TASKS
-from tests.promises.test_promises import RELEASES
+from tests.promises.releases import RELEASES
+from tests.promises.runs import SCRIPT, TASKS
 from tests.support.processes import models
 
 BEES = "question,answer\nHow many bees?,850\n"

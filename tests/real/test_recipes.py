@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from common.records.status import POOLS
+from tests.support.dashboard import start_dashboard
 from tests.support.processes import until
-from tests.support.training import start_dashboard, verified_run
+from tests.support.training import verified_run
 from tests.support.verifier import verdict
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,19 +1,11 @@
-"""A dashboard, and a verified run to train from."""
+"""A verified run to train from, and rewards for it."""
 
-import json
 import re
-import urllib.error
-import urllib.request
 
+from tests.support.dashboard import fetch
 from tests.support.model import code
-from tests.support.processes import models, until
+from tests.support.processes import models
 from tests.support.verifier import verdict
-
-
-def start_dashboard(workspace):
-    """Returns its URL."""
-    dashboard = workspace.start("dashboard", "--port", 0)
-    return until(lambda: re.search(r"(http://\S+)/", dashboard.log.read_text()))[1]
 
 
 def verified_run(workspace, model, name, *flags):
@@ -35,10 +27,4 @@ def _state_output(request):
 
 
 def post(url, **body):
-    request = urllib.request.Request(f"{url}/api/reward", json.dumps(body).encode())
-    try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=300) as reply:
-            return reply.status, json.load(reply)
-    except urllib.error.HTTPError as refusal:
-        with refusal:
-            return refusal.code, json.load(refusal)
+    return fetch(f"{url}/api/reward", body)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common.queues import control
 from tests.promises.dump import restore
-from tests.promises.test_promises import RELEASES, assert_whole
+from tests.promises.releases import RELEASES, assert_whole
 from tests.support.model import code
 from tests.support.processes import models, until
 from tests.support.s3 import S3Server
