@@ -1,4 +1,8 @@
-"""One reviewer's view of a run. All that a link can learn is chosen here, field by field."""
+"""One reviewer's view of a run. All that a link can learn is chosen here, field by field.
+
+A link hides the run's name, ids, variants, grades, diagnoses, strata, hidden reasoning, advice, time and
+tokens. It cannot hide that the snippet is cut around the answer that a grader chose, nor a model's habits.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -194,6 +194,13 @@ def test_open_ties_are_named_and_the_owner_settles_them_in_place(site, visitor):
     expect(page.locator("#calibration-person")).to_contain_text("50.0% to 71.4%")
     expect(page.locator("[data-grader=final] .span").first).to_contain_text("% to 100%")
 
+    report = page.context.new_page()
+    report.goto(f"{site.url}/runs/tied/files/report.html")
+    expect(said := report.locator(".warning", has_text="3 disputes are open")).to_be_visible()
+    expect(said).to_contain_text("from 50.0% to 71.4%")
+    expect(report.locator("p", has_text="The grades' precision")).to_contain_text("% to 100.0%)")
+    report.close()
+
     first = page.locator("#disputes details").first
     first.locator("summary").click()
     expect(first).to_contain_text("Too vague")

@@ -96,10 +96,15 @@ def test_an_anonymous_copy_gives_all_spellings_of_a_name_one_alias(build, cli):
     assert [label.reviewer[-1] for label in RunFolder(Path("copy")).labels()] == ["1", "2", "1"]
 
 
-def test_a_smaller_audit_says_what_it_takes_off_the_list(build, cli):
-    build.folder(build.episodes(MARKS))
+def test_a_smaller_audit_warns_and_in_a_terminal_asks_first(build, cli, monkeypatch):
+    folder = build.folder(build.episodes(MARKS))
     said = ["Warning" in cli("audit", "run", "--size", size).stderr for size in (3, 12, 8)]
     assert said == [False, False, True]
+    monkeypatch.setattr("gradeq.cli.labels._can_ask", lambda: True)
+    for answer, status, size in (("n", 1, 8), ("y", 0, 5)):
+        monkeypatch.setattr("sys.stdin", io.StringIO(answer + "\n"))
+        assert cli("audit", "run", "--size", 5).returncode == status
+        assert list(folder.audits())[-1].size == size
 
 
 @pytest.mark.parametrize(
