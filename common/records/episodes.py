@@ -298,7 +298,7 @@ class Transcript(Record):
 
 class Episode(Grading, Transcript):
     status: Status
-    """A judge's or grader's failure makes it `ungraded`, and gradeq's or the provider's makes it `error`."""
+    """`ungraded` means that a judge or grader failed, and `error` that gradeq or the provider did."""
     error: str | None = None
     """Why the status is `error` or `ungraded`."""
     verifier_error: str | None = None
