@@ -15,6 +15,7 @@ from common.records.status import ClusterStatus, RunStatus
 from common.records.summaries import Summary
 from common.store.feed import Feed
 from common.store.redis_store import Store
+from common.wording import shorten
 from gradeq.console.status import spending
 from gradeq.console.terminal import out, plain, table
 from gradeq.monitor.bottleneck import bottleneck
@@ -61,7 +62,7 @@ def _print_episode(run: str, episode: Summary, *, json: bool) -> None:
     if json:
         _print_json("episode", {"run": run, **episode.model_dump()})
         return
-    answer = " ".join((episode.answer or "-").split())[:60]
+    answer = shorten(episode.answer or "-", 60)
     word = result(episode.status, episode.correct)
     rest = plain(f" {run} {episode.id}  answer {answer}")
     line = Text.assemble((time.strftime("%H:%M:%S "), "dim"), (f"{word:9}", _COLOURS.get(word, "")), rest)
@@ -119,7 +120,7 @@ def _overview(cluster: ClusterStatus, rates: RateHistory) -> Iterator[Renderable
         if len(rows) > _MOST_ROWS:
             yield Text(f"and {len(rows) - _MOST_ROWS} more", "dim")
     for note in latest_notes(cluster)[:2]:
-        yield Text(plain(" ".join(f"{note.run} {note.episode} {note.message}".split())[:200]), "yellow")
+        yield Text(plain(shorten(f"{note.run} {note.episode} {note.message}", 200)), "yellow")
 
 
 def _run_row(run: RunStatus, rates: RateHistory) -> tuple[object, ...]:

@@ -23,10 +23,8 @@ class Neighbours(NamedTuple):
 
 async def neighbours(index: RunIndex, wanted: Filter, episode: Episode) -> Neighbours:
     _, of_task = Selection(index, Filter(task=episode.task_id)).rows(slice(None))
-    listed, wrong = (
-        await select(index, wanted),
-        Selection(index, wanted.model_copy(update={"result": "wrong"})),
-    )
+    listed = await select(index, wanted)
+    wrong = Selection(index, wanted.model_copy(update={"result": "wrong"}))
     variants = split(of_task, lambda row: row.variant)
 
     def nearest(rows: list[Row]) -> list[Row]:

@@ -16,7 +16,7 @@ from gradeq.dashboard.marks import Mark
 
 _LONGEST_COLOURED = 20_000
 _PYTHON, _AS_HTML = PythonLexer(), HtmlFormatter(nowrap=True)
-_MARK = Markup('<mark class="{}" data-graders="{}">{}</mark>')
+_MARK = Markup('<mark class="{}" data-labels="{}">{}</mark>')
 _ANCHOR = Markup('<span class="anchor" id="{}">{}</span>')
 
 

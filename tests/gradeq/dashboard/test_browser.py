@@ -65,8 +65,8 @@ def test_a_live_run_is_followed_to_its_end_then_filtered_and_opened(site, visito
     run.wait_for_url("**/runs/live?result=correct")
     expect(run.locator("[data-episode]")).to_have_count(2)
     run.locator("[data-episode='0:agent:1'] a").click()
-    expect(run.locator("mark[data-graders*=blind]")).to_have_text("3.0")
-    expect(run.locator("mark[data-graders='last number']")).to_have_text("12")
+    expect(run.locator("mark[data-labels*=blind]")).to_have_text("3.0")
+    expect(run.locator("mark[data-labels='last number']")).to_have_text("12")
 
 
 def label(page, quick, final, answer=None):
@@ -196,25 +196,6 @@ def test_a_search_shows_its_tree_and_verdicts_and_its_steps_can_be_scored(site, 
     history = site.get("/api/runs/tree/labels").json["labels"]
     assert [(each["step"], each["score"]) for each in history] == [(None, None), (0, 1), (2, 0.5)]
     expect(page.locator("#step-0 .verdict")).to_contain_text("ann")
-
-
-def test_no_page_is_wider_than_a_phone(site, visitor):
-    name = "a-long-name-" * 8
-    site.store(lambda store: plain_run(store, name))
-    link = site.link(name, "ann")
-    item, run = f"{link}/items/{site.get('/api' + link).json['next']}", f"/runs/{name}"
-    page = visitor(site.url, viewport={"width": 360, "height": 740})
-    for path in (
-        "/",
-        run,
-        f"{run}/grid",
-        f"{run}/audit",
-        f"{run}/episodes/t0:alpha:0",
-        item,
-        f"{item}?quick=true",
-    ):
-        page.goto(site.url + path)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
 def test_the_page_says_what_it_has_lost_and_recovers_without_a_reload(tmp_path, visitor):

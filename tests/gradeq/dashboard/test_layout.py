@@ -1,19 +1,22 @@
-"""Every page fits a phone and a desktop, with long names and long numbers."""
+"""Every page fits a phone, a tablet and a desktop, with long names and long numbers."""
 
 import re
 
+from playwright.sync_api import expect
+
 from gradeq.dashboard.routes import TABLES
 from tests.gradeq.dashboard.crowded import crowded_run
-from tests.support.layout import check_layout
+from tests.support.layout import DESKTOP, PHONE, check_layout
 
 RUN = "llama-3.1-70b-instruct-on-qrdata-with-nudges-2026-03-01"
+SIZES = (PHONE | {"width": 360}, PHONE, {"width": 768, "height": 1024}, DESKTOP)
 _NO_PAGES = re.compile(r"^/(api|static|metrics|healthz|logout|leave)|/(live|files|figures|\{kind)")
 
 
 def every_page(site, **shape):
     """Makes two runs, with labels that disagree. A new route is among the paths unless `_NO_PAGES` has it."""
     episodes = site.store(lambda store: crowded_run(store, RUN, **shape))
-    site.store(lambda store: crowded_run(store, f"{RUN}-again"))
+    site.store(lambda store: crowded_run(store, f"{RUN}-again", **shape))
     site.post(f"/api/runs/{RUN}/audits", size=8)
     for lenient, reviewer in enumerate(("Maximiliana Featherstonehaugh-Cholmondeley", "bo")):
         link = site.link(RUN, reviewer, "audit")
@@ -26,6 +29,9 @@ def every_page(site, **shape):
     paths = [
         *(path.format(**places) for path in routes if not _NO_PAGES.search(path)),
         *(f"/runs/{RUN}/episodes/{each}" for each in episodes[1:6]),
+        f"/runs/{RUN}?q=groupby",
+        f"/compare?a={RUN}",
+        f"/compare?a={RUN}&b={RUN}-again",
         f"{link}/items/{code}?quick=true",
     ]
     # A reviewer's link may lock its browser out of the owner's pages.
@@ -36,4 +42,5 @@ def test_every_page_fits_and_cuts_no_number(site, visitor):
     page = visitor(site.url)
     for path in every_page(site):
         assert page.goto(site.url + path).ok, path
-        check_layout(page)
+        expect(page.locator("#work")).to_have_count(0)
+        check_layout(page, SIZES)
