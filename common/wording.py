@@ -48,12 +48,16 @@ def short_names(names: Iterable[str], length: int) -> dict[str, str]:
 
 
 def _without_shared(words: list[str], shared: Counter[str], length: int) -> str:
-    kept, text = list(words), "".join(words)
-    for place in sorted(range(len(words)), key=lambda place: shared[words[place]])[:0:-1]:
+    text, rarest = "".join(words), sorted(range(len(words)), key=lambda place: shared[words[place]])
+    for count in range(min(len(words) - 1, length), 0, -1):
         if len(text) <= length:
             break
-        kept[place] = "…"
-        text = re.sub(r"…[\W_]*", "…", "".join(kept))
+        kept = set(rarest[:count])
+        parts = (
+            words[at] if at in kept else "…"
+            for at in sorted({0, *kept, *(at + 1 for at in kept)} - {len(words)})
+        )
+        text = re.sub(r"…[\W_]*", "…", "".join(parts))
     half = length // 2
     return text if len(text) <= length else f"{text[:half]}…{text[len(text) - (length - half - 1) :]}"
 

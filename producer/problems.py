@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from common.errors import InputError
+from common.wording import short_names
 
 SHOWN = 10
+_LONGEST_NAME = 1000
 
 
 class Problems:
@@ -46,5 +48,10 @@ def quoted(value: object) -> str:
 
 
 def listed(names: Iterable[str], most: int = SHOWN) -> str:
-    shown = [name if name.isprintable() and len(name) <= 60 else quoted(name) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+    """Long names are shortened so that they stay distinct."""
+    every = [name[:_LONGEST_NAME] for name in names]
+    short = short_names(every[:most], 60)
+    shown = (
+        name if name.isprintable() and short[name] == name else repr(short[name]) for name in every[:most]
+    )
+    return ", ".join(shown) + (f" and {len(every) - most} more" if len(every) > most else "")

@@ -2,6 +2,7 @@ import random
 
 from common.wording import dollars, short_names, shorten, unstated_choices
 from gradeq.report.formats import fill
+from producer.problems import listed
 
 
 def test_money_is_written_one_way_and_no_real_cost_looks_like_none():
@@ -32,6 +33,12 @@ def test_a_shortened_name_keeps_what_tells_it_from_the_others():
     ]
     nudged = [f"gpt-4o-2024-08-06+lambda+nudge-{mode}+knowledge-off" for mode in "ab"]
     assert list(short_names(nudged, 20).values()) == ["gpt-4o-2024…nudge-a…", "gpt-4o-2024…nudge-b…"]
+
+
+def test_a_message_tells_apart_names_that_differ_at_the_end():
+    message = listed(f"{'long-' * 14}{end}" for end in ("first", "second"))
+    assert message.count("…") == 2
+    assert "first" in message and "second" in message
 
 
 def test_shortened_names_never_look_the_same():
