@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from common.queues import control, deletion
+from common.records.episodes import Episode
 from tests.gradeq.dashboard.crowded import FAILED, REFUSED, VARIANTS, crowded_run, crowded_task
 from tests.gradeq.dashboard.made import graded, put_run, task
 
@@ -61,12 +63,23 @@ def test_a_diagnosis_leads_to_its_place_and_long_output_expands(episodes, visito
     expect(page.locator("#terms")).not_to_contain_text("Nudge")
 
 
-def test_an_episode_with_no_steps_shows_the_providers_message(episodes, visitor):
+def test_an_episode_with_no_steps_shows_the_providers_message(site, episodes, visitor):
     page = visitor(episodes[3])
     expect(page.locator("#stopped")).to_contain_text(REFUSED)
     page.goto(episodes[4])
     expect(page.locator(".timeline")).to_contain_text("The agent took no step.")
     expect(page.get_by_text(FAILED)).to_be_visible()
+
+    async def pause(store):
+        waiting = Episode(id="t0:alpha:0", task_id="t0", variant="alpha", repeat=0, seed=1, status="queued")
+        await put_run(store, "no-credit", [task(0)], [waiting])
+        await control.pause(store, "no-credit", "The provider answered 402: no credit.")
+
+    site.store(pause)
+    page.goto(f"{site.url}/runs/no-credit/episodes/t0:alpha:0")
+    expect(page.locator(".pending")).to_contain_text("402: no credit")
+    # The overview that other tests read would go on naming the pause.
+    site.store(lambda store: deletion.delete(store, "no-credit"))
 
 
 def test_options_are_listed_only_if_the_question_lacks_them(site, visitor):
