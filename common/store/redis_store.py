@@ -260,12 +260,13 @@ class Store:
             return
         blanks = _Blanks(self, await self.run(name))
         async for page in self._scan(name, "statuses"):
-            rest = (
-                (each, status) for each, status in page.items() if status not in _GRADED or each not in seen
-            )
-            for part in batches(rest, 500):
+            ungraded = ((each, status) for each, status in page.items() if status not in _GRADED)
+            for part in batches(ungraded, 500):
                 yield [await blanks.summary(each.decode(), status) for each, status in part]
                 await asyncio.sleep(0)
+            # These have got their summaries since those were scanned.
+            if late := [each.decode() for each in page if page[each] in _GRADED and each not in seen]:
+                yield [summary async for summary in self.summaries(name, late)]
 
     async def changes(self, name: str, since: int) -> tuple[list[str], int]:
         """The episodes whose status changed after a cursor, and the next cursor."""

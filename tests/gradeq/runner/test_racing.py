@@ -182,6 +182,18 @@ def test_the_dashboard_takes_new_rules_with_the_first_grades_that_it_reads(off_b
     assert "0.1%" in index.tasks["0"].rule_in_words
 
 
+def test_a_graded_episode_that_arrives_during_a_scan_keeps_its_grade(off_by_two_percent, build):
+    async def scan(store):
+        await store.add_tasks("r", [build.task(4), build.task(5)])
+        await control.put_episodes(store, "r", [build.episode(4, "1").replace(status="error")])
+        pages = store.unordered_summaries("r")
+        await anext(pages)
+        await control.put_episodes(store, "r", [build.episode(5, "1")])
+        return {each.task_id: each.status async for page in pages for each in page}
+
+    assert off_by_two_percent.in_store(scan) == {"4": "error", "5": "graded"}
+
+
 def test_a_run_that_was_half_deleted_keeps_no_grade_for_new_truths(off_by_two_percent, build, monkeypatch):
     async def die_at_the_scan(store):
         call = store.connection.call
