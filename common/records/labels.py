@@ -104,6 +104,11 @@ class Consensus(NamedTuple):
         return bool(self.label and self.label.settles)
 
     @property
+    def overruled(self) -> bool:
+        """Whether a reviewer's own label lost, to a settlement or to a majority."""
+        return any(self.label and self.label.verdict != each.verdict for each in self.said)
+
+    @property
     def disputed(self) -> bool:
         return self.differ and not self.settled
 

@@ -31,15 +31,19 @@ from gradeq.analysis.stats.sampling import (
 
 def calibrate_run(data: RunData) -> tuple[dict[Source, Json], int]:
     """The calibrations at the present tolerance, and how many labels could not be brought to it."""
-    task_of = {row.id: data.tasks[row.task_id] for row in data.rows} if data.labels else {}
-    labels, stale = at_present_tolerance(data.labels, task_of.get)
+    labels, stale = present_labels(data)
     return calibrate(data.scored, labels, data.audits), stale
+
+
+def present_labels(data: RunData) -> tuple[list[Label], int]:
+    task_of = {row.id: data.tasks[row.task_id] for row in data.rows} if data.labels else {}
+    return at_present_tolerance(data.labels, task_of.get)
 
 
 def at_present_tolerance(
     history: Sequence[Label], task_of: Callable[[str], TaskRow | None]
 ) -> tuple[list[Label], int]:
-    """The labels that stand, each under the first spelling of its reviewer's name.
+    """The labels that count, each under the first spelling of its reviewer's name.
 
     Those from before a regrade are judged again by the answer that was read. The number counts those that
     have none.
@@ -58,7 +62,8 @@ def at_present_tolerance(
             stale += not label.answer
         name = names[name_key(label.reviewer)]
         same = (correct, name) == (label.correct, label.reviewer)
-        labels.append(label if same else label.replace(correct=correct, reviewer=name))
+        if correct is not None:
+            labels.append(label if same else label.replace(correct=correct, reviewer=name))
     return labels, stale
 
 

@@ -100,8 +100,9 @@ async def import_sheet(
 ) -> None:
     """Add a sheet's labels.
 
-    A blank label is skipped, and `withdraw` takes one back. A settlement stands apart from its reviewer's
-    label. False in a `blind` column marks a label that was given after seeing the grades.
+    A blank label is skipped, and `withdraw` takes back the reviewer's label and settlement, or with
+    --settles only the settlement. False in a `blind` column marks a label that was given after seeing the
+    grades.
     """
     import shlex
 

@@ -28,7 +28,9 @@ async def report(
 
     That is report.html, summary.json, results.csv, and the tables and plots as files.
     """
+    from gradeq.console.terminal import warn
     from gradeq.exports.commands import report_run
+    from gradeq.review.caveats import stale_warning
     from gradeq.runner.summary import print_official, print_rows, print_warnings
 
     folder, summary = await report_run(run, out, redis, by or ())
@@ -50,6 +52,8 @@ async def report(
     _print_slices(columns | {"tasks": "{tasks:n}"}, summary["variants"], keys=2)
     for source, calibration in summary["calibration"].items():
         _print_calibration("people" if source == "person" else "models", calibration, columns)
+    if summary["stale_labels"]:
+        warn(stale_warning(summary["stale_labels"]))
     print(f"\n{folder / 'report.html'}")
 
 

@@ -37,17 +37,12 @@ class Disagreement(NamedTuple):
 
 
 def disagreements(index: RunIndex, history: Sequence[Label]) -> list[Disagreement]:
-    """Whether or not they have been settled since."""
-
-    def task_of(episode: str) -> TaskRow | None:
-        row = index.episodes.get(episode)
-        return index.tasks[row.task_id] if row and row.correct is not None else None
-
-    labels, _ = at_present_tolerance(history, task_of)
+    """Settled or not. A settlement stays among them if the reviewers have since agreed on the opposite."""
+    labels, _ = at_present_tolerance(history, index.task_of)
     by_episode = split(history, lambda label: label.episode_id)
     return [
         Disagreement(episode, by, task, consensus, by_episode[episode])
         for by in SOURCES
         for episode, consensus in consensus_by_episode(labels, by).items()
-        if consensus.differ and (task := task_of(episode))
+        if (consensus.differ or consensus.overruled) and (task := index.task_of(episode))
     ]

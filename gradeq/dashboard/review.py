@@ -15,6 +15,7 @@ from common.records.runs import Run
 from common.records.tasks import Task
 from common.store.invitations import Invitation
 from common.store.reviewing import SnippetVerdict
+from gradeq.analysis.calibration import at_present_tolerance
 from gradeq.analysis.data import Json
 from gradeq.dashboard.disputes import disagreements
 from gradeq.dashboard.review_queue import Queue
@@ -62,7 +63,13 @@ class Review:
     @cached_property
     def done(self) -> dict[str, Label]:
         """The reviewer's current labels in this queue, by episode, oldest first."""
-        return {it.episode_id: it for it in self._standing() if it.episode_id in self.queue.places}
+        counting = {it.slot for it in at_present_tolerance(self._history, self.index.task_of)[0]}
+        own = (it for it in self._standing() if it.slot in counting)
+        return {it.episode_id: it for it in own if it.episode_id in self.queue.places}
+
+    def lapsed(self, episode: str) -> bool:
+        """Whether the reviewer's label counts no longer, because the truth has been corrected."""
+        return episode not in self.done and any(it.episode_id == episode for it in self._standing())
 
     @cached_property
     def _snippets(self) -> dict[str, SnippetVerdict]:

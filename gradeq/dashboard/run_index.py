@@ -97,6 +97,11 @@ class RunIndex:
             # Each full collection would otherwise walk these rows, and stall every page meanwhile.
             gc.freeze()
 
+    def task_of(self, episode: str) -> TaskRow | None:
+        """None unless the episode is scored."""
+        row = self.episodes.get(episode)
+        return self.tasks[row.task_id] if row and row.correct is not None else None
+
     async def _read_run(self, now: RunVersion | None) -> None:
         if now and now.revision != self._revision:
             if not (run := await self.store.run(self.name)).grades_like(self.run):

@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import TypeVar
 
+from common.batches import split
 from common.records.episodes import Episode, GradingRules
 from common.records.labels import SOURCES, Audit, Consensus, Label, consensus_by_episode
 from common.records.tasks import CATEGORY
+from gradeq.analysis.calibration import at_present_tolerance
 from gradeq.analysis.columns import Columns, require_columns
 from gradeq.analysis.data import RunData
 from gradeq.analysis.rows import Row, TaskRow, episode_row, task_row
@@ -31,18 +33,26 @@ def _flags(labels: Consensus) -> str:
     return " ".join(name for name, holds in flags.items() if holds)
 
 
+def _agreed(history: Sequence[Label] | None, task: TaskRow) -> list[Consensus | None]:
+    """On one episode, by source, as the calibration counts them."""
+    if not history:
+        return [None] * len(SOURCES)
+    labels, _ = at_present_tolerance(history, lambda _: task)
+    return [consensus_by_episode(labels, by).get(history[0].episode_id) for by in SOURCES]
+
+
 class Results(Sheet):
     def __init__(self, labels: Sequence[Label], rules: GradingRules, tasks: Collection[TaskRow]) -> None:
         self._further = [name for name, _ in rules.graders]
         self._further += ["rubric"] * bool(rules.rubric or any(task.rubric for task in tasks))
         self._further += ["official"] * any(task.benchmark for task in tasks)
         super().__init__((*COLUMNS, *(f"{name}_{field}" for name in self._further for field in _FIELDS)))
-        self._labels = [consensus_by_episode(labels, by) for by in SOURCES]
+        self._labels = split(labels, lambda label: label.episode_id)
 
     def add_episode(self, episode: Episode, row: Row, task: TaskRow) -> None:
         grades = (episode.grades.get(grader.name) for grader in GRADERS)
         verdicts = ((each.answer, each.match) if each else (None, None) for each in grades)
-        agreed = [labels.get(row.id) for labels in self._labels]
+        agreed = _agreed(self._labels.get(row.id), task)
         self.add(
             (
                 *(row.id, row.task_id, row.group, row.variant, row.repeat, episode.seed),

@@ -8,6 +8,13 @@ from gradeq.analysis.data import Json
 _NAMED = 5
 
 
+def stale_warning(stale: int) -> str:
+    return (
+        f"{counted(stale, 'label')} from before a change of truth or tolerance recorded no answer to judge "
+        "again. Those on a corrected truth count no longer, and are back on the reviewers' lists."
+    )
+
+
 def caveats(calibration: Json) -> Iterator[str]:
     audit, disputed, tied = calibration["audit"], calibration["disputed"], calibration["tied"]
     if calibration["basis"] == "unsampled":

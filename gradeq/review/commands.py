@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from common.errors import InputError, os_errors
-from common.records.labels import Audit, Label, current_labels
+from common.records.labels import Audit, Label
 from common.wording import counted
-from gradeq.analysis.calibration import calibrate_run
+from gradeq.analysis.calibration import calibrate_run, present_labels
 from gradeq.analysis.data import RunData, load
 from gradeq.console.terminal import warn
 from gradeq.folders.finder import Source
@@ -38,8 +38,9 @@ async def make_sheet(
     source: Source, *, everything: bool, unlabelled: bool, masked: bool
 ) -> tuple[bytes, str]:
     """Returns the sheet, and what it holds in words."""
-    data, audits = await load(source.reader), () if everything else await source.audits()
-    done = {label.episode_id for label in current_labels(await source.labels())} if unlabelled else set()
+    data = await _load(source)
+    audits = () if everything else data.audits
+    done = {label.episode_id for label in present_labels(data)[0]} if unlabelled else set()
     order = [episode for episode in review_order(data.rows, audits) if episode not in done]
     if not order:
         raise InputError(f"{data.run.name} has no scored episode {'left ' if unlabelled else ''}to label.")
@@ -76,7 +77,7 @@ async def add_labels(
     data = await _load(source)
     found = read_labels(file, data, defaults, encoding)
     seen = await source.grades_seen()
-    await source.add(new := entries(changes(found, data.labels), data.labels, seen))
+    await source.add(new := entries(changes(found, data), data.labels, seen))
     for by, calibration in calibrate_run(replace(data, labels=[*data.labels, *new]))[0].items():
         if any(label.by == by for label in found):
             for caveat in caveats(calibration):

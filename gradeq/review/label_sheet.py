@@ -15,7 +15,7 @@ from gradeq.analysis.data import RunData
 from gradeq.analysis.rows import TaskRow
 from gradeq.folders.spreadsheet import unquoted
 from gradeq.review.accepted import accepted_range
-from grading.match.answers import is_number
+from grading.match.answers import is_number, truth_number
 from grading.text.numbers import parse_number
 from producer.problems import Problems, quoted
 from producer.tables.rows import Row
@@ -44,6 +44,7 @@ _COLUMNS = {
     "snippet_verdict": (),
     "answer_read": (),
     "note": ("notes", "comment"),
+    "truth": (),
     "rtol": (),
     "reviewer": (),
     "label_by": ("labelled_by", "labeled_by"),
@@ -122,6 +123,8 @@ def _label(
     name = unquoted(row.key("episode"))
     if name not in names:
         raise row.error(f"the run has no episode {quoted(name)}. Is the sheet from another run?")
+    if not withdrawn:
+        _check_truth(row, tasks[names[name]])
     by = row.optional("label_by").casefold().replace("human", "person") or defaults.by()
     if by not in SOURCES:
         raise row.error(f"`label_by` should be person or model, not {quoted(by)}.")
@@ -139,6 +142,22 @@ def _label(
         blind=row.flag("blind") is not False,
         time=0,
     )
+
+
+def _check_truth(row: Row, task: TaskRow) -> None:
+    """A sheet that was written before a truth was corrected holds labels on the wrong truth."""
+    if all(each.earlier_truth == task.truth for each in task.corrections) or not row.text("truth"):
+        return
+    shown, truth = unquoted(row.text("truth")), task.truth or ""
+    if shown == truth.strip():
+        return
+    # A spreadsheet may have saved 0.50 as 0.5 or as 0,5.
+    numbers = truth_number(unquoted(row.number("truth"))), truth_number(truth)
+    if not (numbers[0] and numbers[1] and numbers[0].value == numbers[1].value):
+        raise row.error(
+            f"`truth` is {quoted(shown)}, but it has been corrected to {quoted(truth)}. "
+            "Check the label against that, and then clear the row's `truth`."
+        )
 
 
 def _tolerance(row: Row) -> float:

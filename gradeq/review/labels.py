@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 from common.records.labels import Label, current_labels, name_key, spellings
 from common.store.reviewing import Sight, SnippetVerdict, sight
+from gradeq.analysis.calibration import present_labels
+from gradeq.analysis.data import RunData
 
 NOTHING_SAID = {"correct": None, "answer": None, "snippet_verdict": None, "note": "", "score": None}
 _COMPARED = {"correct", "answer", "rtol", "snippet_verdict", "note"}
@@ -44,20 +46,23 @@ def undoing(label: Label, history: Sequence[Label]) -> list[Label]:
     return [earlier.get(each.slot, each).replace(**marks) for each in undone]
 
 
-def changes(labels: Iterable[Label], history: Sequence[Label]) -> list[Label]:
-    """Those that say something new, so that importing a sheet twice adds nothing."""
-    standing, used = {each.slot: each for each in current_labels(history)}, {each.slot for each in history}
+def changes(labels: Sequence[Label], data: RunData) -> list[Label]:
+    """Those that say something new, so that importing a sheet twice adds nothing.
 
-    def meant(label: Label) -> Label:
-        """Who has only ever settled an episode can mean nothing else by a withdrawal."""
-        return label.replace(settles=True) if label.correct is None and label.slot not in used else label
+    Withdrawing a label also withdraws its reviewer's settlement, which would otherwise go on deciding.
+    """
+    standing = {each.slot: each for each in current_labels(data.labels)}
+    counting = {each.slot for each in present_labels(data)[0]}
+    settlements = (label.replace(settles=True) for label in labels if label.correct is None)
+    meant = {each.slot: each for each in (*settlements, *labels)}
 
     def is_new(label: Label) -> bool:
         if not (earlier := standing.get(label.slot)):
             return label.correct is not None
         return (
-            label.model_dump(include=_COMPARED) != earlier.model_dump(include=_COMPARED)
+            label.slot not in counting
+            or label.model_dump(include=_COMPARED) != earlier.model_dump(include=_COMPARED)
             or label.blind < earlier.blind
         )
 
-    return list(filter(is_new, map(meant, labels)))
+    return list(filter(is_new, meant.values()))

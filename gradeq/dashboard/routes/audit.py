@@ -14,6 +14,7 @@ from common.errors import InputError
 from common.records.explanations import CAUSES, DOUBTS, Explanation
 from common.records.labels import Label, Source, current_labels, name_key, spellings
 from common.store.invitations import Invitation, Scope, invitations, invite, revoke
+from gradeq.analysis.calibration import at_present_tolerance
 from gradeq.analysis.data import Json
 from gradeq.analysis.rows import Row
 from gradeq.dashboard.access import Refusal
@@ -23,7 +24,7 @@ from gradeq.dashboard.replies import Input, body, json, page
 from gradeq.dashboard.routes.runs import run_context
 from gradeq.dashboard.run_index import RunIndex
 from gradeq.review.audit import drawn_in_words, next_audit, replacement_warning
-from gradeq.review.caveats import caveats
+from gradeq.review.caveats import caveats, stale_warning
 from gradeq.review.labels import entries
 
 routes = web.RouteTableDef()
@@ -113,13 +114,15 @@ async def audit_page(request: web.Request) -> web.Response:
     def draw() -> web.Response:
         labels, audit = index.labels, index.audit
         differences = sorted(disagreements(index, labels), key=lambda each: each.consensus.settled)
-        labelled = {label.episode_id for label in current_labels(labels)}
+        counting, stale = at_present_tolerance(labels, index.task_of)
+        labelled = {label.episode_id for label in counting}
         return page(
             request,
             "audit",
             **context,
             calibration=calibration,
             caveats=caveats,
+            stale=stale and stale_warning(stale),
             labelled=len(labelled & audit.episodes) if audit else 0,
             reviewers=_reviewers(labels, links, withdrawn),
             triage=_triage(index, explanations),

@@ -60,6 +60,8 @@ class Said(Input):
     """False if the reviewer has seen the episode's grades elsewhere."""
     rtol: float | None = Field(default=None, ge=0, lt=1)
     """The tolerance that the reviewer was shown, in case the run has been regraded since."""
+    corrections: int | None = None
+    """How often the truth had been corrected when the reviewer saw it. A label on an older one is refused."""
     steps: dict[int, Annotated[float, AfterValidator(_on_the_scale)] | None] = Field(default_factory=dict)
     """Scores by the place of the step, such as `{"0": 1, "2": 0.5}`. Null withdraws one."""
 
@@ -148,6 +150,8 @@ async def item_page(request: web.Request) -> web.Response:
         "item": item,
         "stage": stage,
         "asks_for_snippet": review.asks_for_snippet(episode.id) and not (stage.quick or item["by_grader"]),
+        "lapsed": review.lapsed(episode.id),
+        "corrections": len(task.corrections),
         "browser_key": browser_key(review.index.run, episode.id),
         "blocks": timeline.blocks,
         "before": codes[item["place"] - 2],
@@ -227,13 +231,19 @@ async def give_label(request: web.Request) -> web.Response:
     """Labels it."""
     review, said = await _review(request, exact=True), await body(request, Said)
     task, episode = await _episode(request, review)
+    if said.corrections not in (None, len(task.corrections)):
+        raise InputError(
+            "The truth has just been corrected. Reload the page, and check your label against it."
+        )
     steps = shown_steps(episode)
     if not all(0 <= place < len(steps) for place in said.steps):
         raise InputError(f"`steps` goes by place in the item's steps, from 0 to {len(steps) - 1}.")
     index = review.index
     rtol = index.tasks[task.id].rtol if said.rtol is None else said.rtol
     scores = {steps[place].index: score for place, score in said.steps.items()}
-    labels = review.label(episode.id, said.model_dump(exclude={"steps"}) | {"rtol": rtol}, scores)
+    labels = review.label(
+        episode.id, said.model_dump(exclude={"steps", "corrections"}) | {"rtol": rtol}, scores
+    )
     seen = await reviewing.grades_seen(index.store, index.name)
     after = await _record(request, review, entries(labels, index.labels, seen))
     code = after.next_code(episode.id if episode.id in after.queue.places else None)

@@ -22,4 +22,11 @@ document.addEventListener("input", ({ target: { form } }) => {
   form.querySelector(".draft")?.removeAttribute("hidden");
 });
 
+// Another tab has typed into the same form. Without this, the next key here would overwrite that.
+addEventListener("storage", ({ key, newValue }) => {
+  for (const form of document.querySelectorAll("form[data-draft]")) {
+    if (key === `draft:${form.dataset.draft}` && JSON.parse(newValue)?.saved === form.dataset.saved) restore(form);
+  }
+});
+
 document.querySelectorAll("form[data-draft]").forEach(restore);

@@ -70,6 +70,10 @@ def test_drafts_outlast_a_reload_a_skip_and_the_tab(site, reviewer):
     press(page, "ArrowLeft")
     check(page)
     closed, page = page, page.context.new_page()
+    page.goto(first)
+    for typed in ("In two tabs", "Check the units"):
+        page.get_by_label("Note").fill(typed)
+        expect(closed.get_by_label("Note")).to_have_value(typed)
     closed.close()
     page.goto(first)
     check(page)
@@ -220,6 +224,38 @@ def test_open_ties_are_named_and_the_owner_settles_them_in_place(site, visitor):
     first.locator("summary").click()
     first.get_by_role("button", name="Withdraw your settlement").click()
     expect(first.locator("summary")).to_contain_text("open a tie")
+
+
+def test_a_settlement_stays_in_sight_when_the_reviewers_come_to_agree_against_it(site):
+    site.store(lambda store: plain_run(store, "outvoted", right=1, wrong=0))
+    add_labels(site, "outvoted", "kim", marks("1"))
+    add_labels(site, "outvoted", "bo", marks("0"))
+    settlement = "/api/runs/outvoted/episodes/t0:alpha:0/settlement"
+    site.post(settlement, correct=False)
+    add_labels(site, "outvoted", "bo", marks("1"), time=2)
+    assert site.get("/api/runs/outvoted/calibration").json["person"]["graders"]["final"]["fp"] == 1
+    assert "Withdraw your settlement" in site.get("/runs/outvoted/audit").text
+    site.post(settlement)
+    assert site.get("/api/runs/outvoted/calibration").json["person"]["graders"]["final"]["tp"] == 1
+
+
+def test_a_corrected_truth_is_labelled_again_and_an_open_page_cannot_label_the_old_one(
+    site, reviewer, tmp_path
+):
+    page, run = reviewer()
+    press(page, "y", "y", "y")
+    rows = "".join(f"t{n},{task(n).question},4\n" for n in range(3))
+    (file := tmp_path / "fixed.csv").write_text(f"id,question,answer\n{rows}")
+    site.gradeq("regrade", run, "--tasks", file)
+    page.keyboard.press("y")
+    expect(page.locator("#notice")).to_contain_text("The truth has just been corrected")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("0 of 3 labelled")
+    assert "1 label from before a change of truth" in site.get(f"/runs/{run}/audit").text
+    press(page, "n", "ArrowRight")
+    expect(page.locator(".warning")).to_contain_text("Please label this again")
+    press(page, "n")
+    expect(page.locator("#count")).to_have_text("2 of 3 labelled")
 
 
 def test_a_larger_sample_keeps_every_label_and_a_smaller_one_asks_first(site, visitor):

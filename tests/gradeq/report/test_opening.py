@@ -7,6 +7,7 @@ import pytest
 
 from common.records.episodes import Usage
 from common.records.explanations import Explanation
+from common.records.labels import Audit, Draw
 from common.records.runs import Variant
 from gradeq.report.files import write_report
 
@@ -112,3 +113,15 @@ def test_trust_gives_precision_with_its_interval_and_names_open_disputes(build):
     said = opening(build.folder(episodes, labels=labels + ties))
     assert "2 disputes are open. These figures leave out 2 ties." in said
     assert "could be from 50.0% to 64.3%. 1:a:0 2:a:0" in said
+
+
+def test_trust_says_what_the_labels_do_not_cover(build):
+    episodes = build.episodes("1 1 1 1")
+    draws = [Draw(episode_id=f"{n}:a:0", stratum="all", probability=1) for n in range(2)]
+    audit = Audit(id="early", seed=0, time=0, strata={"all": 2}, draws=draws)
+    labels = [build.label("0:a:0", True, reviewer=name, blind=False) for name in ("kim", "bo")]
+    labels.append(build.label("1:a:0", True, rtol=0.5))
+    said = opening(build.folder(episodes, labels=labels, audits=[audit]))
+    assert "drawn from 2 scored episodes, and there are now 4." in said
+    assert "1 episode got a label from someone who had seen the grades." in said
+    assert "1 label from before a change of truth or tolerance" in said

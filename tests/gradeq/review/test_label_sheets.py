@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from common.records.tasks import Correction
 from common.store.private.server import private_server
 from gradeq.analysis.rows import task_row
 from gradeq.folders.run_folder import RunFolder
@@ -85,6 +86,34 @@ def test_a_sheet_keeps_settlements_apart_and_its_reviewers_under_one_name(build,
     assert imported("true,no,", "cy", "--settles") == (1, "true", "settled not_blind")
     assert imported("withdraw,,", "cy") == (1, "false", "settled")
     assert {label.reviewer for label in folder.labels()} == {"Kim", "bo", "cy"}
+    assert imported("withdraw,,", "kim", "--settles") == (1, "", "disputed")
+    assert imported("true,,", "kim", "--settles") == (1, "true", "settled")
+    assert imported("withdraw,,", "kim")[1:] == ("false", "")
+
+
+def test_labels_on_a_truth_that_has_been_corrected_are_asked_for_again(build, cli):
+    corrected = {"truth": "20.50", "corrections": [Correction(time=5, earlier_truth="10")]}
+    labels = [build.label("0:a:0", False), build.label("1:a:0", False, answer="20.5")]
+    tasks = [build.task(n, **corrected) for n in range(2)]
+    folder = build.folder(build.episodes("1 1"), tasks, labels=labels)
+
+    def imported(truth):
+        Path("sheet.csv").write_text(f"episode;truth;label\n0:a:0;{truth};false\n")
+        return cli("labels", "import", "run", "sheet.csv", "--by", "person", "--reviewer", "r1")
+
+    def results():
+        rows = csv.DictReader((folder.path / "results.csv").read_text("utf-8-sig").splitlines())
+        return [row["label_person"] for row in rows]
+
+    assert "1 label from before a change of truth" in cli("report", "run").stderr
+    assert results() == ["", "true"]
+    left = csv.DictReader(io.StringIO(cli("labels", "export", "run", "--unlabelled").stdout))
+    assert [row["episode"] for row in left] == ["0:a:0"]
+    refused = imported("10")
+    assert (refused.returncode, "has been corrected to" in refused.stderr) == (2, True)
+    assert "1 new" in imported("20,5").stdout
+    assert "0 new" in imported("20.50").stdout
+    assert results() == ["false", "true"]
 
 
 def test_an_anonymous_copy_gives_all_spellings_of_a_name_one_alias(build, cli):
