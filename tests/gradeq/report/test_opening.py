@@ -41,6 +41,14 @@ def test_one_variant(build, marks, said):
     assert said in opening(build.folder(build.episodes(marks)))
 
 
+def test_stability_allows_for_unequal_repeats(build):
+    marks = {"a": "110 10 11", "b": "10 10 10 11 11 11", "c": "10 10 1 1 1", "d": "11 11"}
+    episodes = [each for name in marks for each in build.episodes(marks[name], name)]
+    assert "The least steady, c, is unstable on 2 of 2 tasks" in opening(build.folder(episodes))
+    said = opening(build.folder(build.episodes(marks["a"]), name="one"))
+    assert "Single repeats score from 67% to 100%." in said
+
+
 def test_runs_with_nothing_to_score_say_why(build):
     assert "no episodes yet" in opening(build.folder([], [build.task(0)], variants=[Variant(name="a")]))
     assert "withheld" in opening(
