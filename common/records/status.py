@@ -158,7 +158,7 @@ class RunStatus(Record):
         if self.state == "running" or self.counts["graded"] == self.total:
             return None
         missing = {
-            "failed": self.failed,
+            "in error": self.failed,
             "cancelled": self.counts["cancelled"],
             "unfinished": self.total - self.finished,
         }

@@ -128,8 +128,8 @@ def test_a_run_that_stops_again_says_so_and_a_cap_can_be_raised(
         "The cap is now 9,000,000 tokens. Resumed. But the run ended"
     )
     expect(page.locator("#state")).to_have_text("incomplete")
-    expect(page.locator("#accuracy")).to_contain_text("8 of 12 episodes graded, 4 failed")
-    assert "failing: incomplete: 8 of 12 episodes graded, 4 failed." in gradeq("status", "failing").stdout
+    expect(page.locator("#accuracy")).to_contain_text("8 of 12 episodes graded, 4 in error")
+    assert "failing: incomplete: 8 of 12 episodes graded, 4 in error." in gradeq("status", "failing").stdout
     assert own_site.get("/api/runs/failing").json["state"] == "done"
     check_layout(page)
     assert 'class="pill incomplete"' in own_site.get("/").text
