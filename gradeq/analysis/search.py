@@ -26,7 +26,7 @@ class Match(NamedTuple):
     """The first in one field of a step, with some of its line on either side."""
 
     step: int | None
-    """None for the id, the question, and the reason why the episode has no grade."""
+    """None for the id, the question, and the reasons why the episode stopped or has no grade."""
     field: str
     before: str
     match: str
@@ -98,8 +98,9 @@ def _matches(episode: Episode, question: str, find: Find) -> Iterator[Match]:
         for field, text in _fields(step):
             if text and (found := find(text)):
                 yield _match(step.index, field, found)
-    if episode.error and (found := find(episode.error)):
-        yield _match(None, "error", found)
+    for field, text in (("stop_message", episode.stop_message), ("error", episode.error)):
+        if text and (found := find(text)):
+            yield _match(None, field, found)
 
 
 def _fields(step: Step) -> tuple[tuple[str, str | None], ...]:

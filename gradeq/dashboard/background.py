@@ -17,6 +17,7 @@ _REST = 5
 _LONGEST_REST = 30
 _ABANDONED_AFTER = 15
 _LONGEST_WAIT = 600
+_OLD_AFTER = 60
 _KEPT = 12
 
 
@@ -35,11 +36,16 @@ class Background(Generic[T]):
         self._done_for: Hashable = object()
         self._task: asyncio.Task[None] | None = None
         self._give_up: asyncio.TimerHandle | None = None
-        self._began = self._rest_until = 0.0
+        self._began = self._ended_at = self._rest_until = 0.0
 
     @property
     def current(self) -> bool:
         return self._done_for == self._version()
+
+    @property
+    def old(self) -> bool:
+        """The value is left from an earlier visit, so it may be more than a little behind."""
+        return time.monotonic() - self._ended_at > _OLD_AFTER
 
     async def ask(self, seconds: float = 1) -> Self:
         """It waits until the work has run for `seconds`, or only for a moment if it has ended before."""
@@ -79,8 +85,9 @@ class Background(Generic[T]):
         # Only wrong input is sure to fail again.
         if self.problem is None or isinstance(self.problem, InputError):
             self._done_for = version
-        took = time.monotonic() - self._began
-        self._rest_until = time.monotonic() + (took > _QUICK) * min(_REST * took, _LONGEST_REST)
+        self._ended_at = time.monotonic()
+        took = self._ended_at - self._began
+        self._rest_until = self._ended_at + (took > _QUICK) * min(_REST * took, _LONGEST_REST)
         self.ended += 1
 
 

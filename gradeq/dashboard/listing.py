@@ -15,6 +15,8 @@ from gradeq.dashboard.replies import Input
 from gradeq.dashboard.run_index import RunIndex
 from gradeq.dashboard.search import Search
 
+PER_PAGE = 50
+
 
 class Filter(Input):
     """A page's own query extends this."""

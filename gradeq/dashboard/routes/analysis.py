@@ -117,6 +117,8 @@ async def slices_page(request: web.Request) -> web.Response:
 async def history_page(request: web.Request) -> web.Response:
     paging = query(request, Paging)
     index, context = await run_context(request)
-    job = await request.app[POLLER].all_runs.history(index).ask()
+    poller = request.app[POLLER]
+    job = await poller.all_runs.history(index).ask()
     # Other runs change this page too.
-    return _tab(request, "history", context | {"moving": True}, job, paging=paging)
+    running = any(each.state == "running" for each in (await poller.cluster()).runs)
+    return _tab(request, "history", context | {"moving": True}, job, paging=paging, running=running)

@@ -46,7 +46,7 @@ async def _comparisons(
 
     def work_out(pairs: list[tuple[Side, Side]]) -> list[Compared]:
         return [
-            Compared(a, b, figures, caveats(figures), changed_tasks(a.data, b.data))
+            Compared(a, b, figures, caveats(figures | {"a": "A", "b": "B"}), changed_tasks(a.data, b.data))
             for (a, b), figures in zip(pairs, compare(pairs, fixed_tasks=fixed_tasks), strict=True)
         ]
 
@@ -77,7 +77,8 @@ async def compare_page(request: web.Request) -> web.Response:
     if wanted.a and (wanted.b or len(runs.get(wanted.a, ())) > 1):
         job = await (await _comparisons(poller, names, fixed_tasks=wanted.fixed_tasks)).ask()
     command = shlex.join(["gradeq", "compare", *names, *["--fixed-tasks"] * wanted.fixed_tasks])
-    running = any(each.state == "running" for each in statuses)
+    compared = {name.partition(":")[0] for name in names}
+    running = any(each.state == "running" for each in statuses if each.name in compared)
     return page(
         request,
         "compare",

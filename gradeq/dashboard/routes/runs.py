@@ -6,7 +6,7 @@ from pydantic import Field
 from common.records.episodes import episode_id
 from gradeq.analysis.data import Json
 from gradeq.dashboard.exports import EXPORTS, FILES, REPORT_POLICY
-from gradeq.dashboard.listing import Filter, Paging, Selection, select
+from gradeq.dashboard.listing import PER_PAGE, Filter, Paging, Selection, select
 from gradeq.dashboard.poller import POLLER, version
 from gradeq.dashboard.replies import json, page, query
 from gradeq.dashboard.run_index import RunIndex
@@ -27,7 +27,7 @@ class Grid(Filter, Paging):
 
 
 class Listing(Filter, Paging):
-    per_page: int = Field(default=50, ge=1, le=1000)
+    per_page: int = Field(default=PER_PAGE, ge=1, le=1000)
 
 
 async def run_context(request: web.Request) -> tuple[RunIndex, Json]:

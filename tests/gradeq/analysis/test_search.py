@@ -22,7 +22,7 @@ def found(build, cli):
     episodes = [
         build.episode(0, "0", steps=steps, diagnosis=("factor_2",)),
         build.episode(0, "1", "b", steps=steps[:1]),
-        build.episode(1, "1"),
+        build.episode(1, "1", stop_message="Blocked by a filter."),
         build.episode(1, "E", "b", error="The provider is down."),
     ]
     build.folder(episodes)
@@ -46,6 +46,7 @@ def test_each_part_of_an_episode_is_searched_once(found):
     )
     assert found(r"m.an \d\.\d+$", "--regex") == {"0:a:0": ["output"]}
     assert (found("hidden thought"), found("provider")) == ({"1:a:0": ["reasoning"]}, {"1:b:0": ["error"]})
+    assert found("blocked") == {"1:a:0": ["stop_message"]}
 
 
 def test_the_dashboards_filters_apply_together(found):

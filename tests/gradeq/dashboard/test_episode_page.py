@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from common.queues import control, deletion
 from common.records.episodes import Episode
 from tests.gradeq.dashboard.crowded import FAILED, REFUSED, VARIANTS, crowded_run, crowded_task
-from tests.gradeq.dashboard.made import graded, put_run, task
+from tests.gradeq.dashboard.made import graded, plain_run, put_run, task
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +37,26 @@ def test_repeats_are_named_and_every_move_keeps_the_lists_filter(site, episodes,
 
     page.goto(episodes[-1])
     expect(page.get_by_role("button", name="Next wrong")).to_be_disabled()
+
+
+def test_back_leads_to_the_episodes_page_of_the_list_and_a_search_is_followed_to_its_end(site, visitor):
+    site.store(lambda store: plain_run(store, "paged", right=2, wrong=51))
+    here = "/runs/paged"
+    for number, query, back in (
+        (49, "", ""),
+        (50, "", "?page=2"),
+        (0, "?result=wrong", "?result=wrong"),
+        (51, "?result=wrong", "?result=wrong"),
+        (52, "?result=wrong", "?result=wrong&amp;page=2"),
+    ):
+        assert f'href="{here}{back}">Back' in site.get(f"{here}/episodes/t{number}:alpha:0{query}").text
+
+    page = visitor(f"{site.url}{here}/episodes/t52:alpha:0?q=is+-3")
+    back = page.get_by_role("link", name="Back to the filtered list (51)")
+    expect(back).to_have_attribute("href", f"{here}?q=is+-3&page=2")
+    endless = site.get(f"{here}/episodes/t0:alpha:0?q=(.*.*.*)*!&regex=true").text
+    assert "data-moving" in endless and "Searching" in endless
+    site.store(lambda store: deletion.delete(store, "paged"))
 
 
 def test_a_diagnosis_leads_to_its_place_and_long_output_expands(episodes, visitor):

@@ -266,3 +266,24 @@ def test_tasks_differ_by_their_partial_scores_and_a_run_with_no_grade_has_every_
         ("history", "has no grade"),
     ):
         assert words in shown(f"/runs/pages-failed/{tab}")
+
+
+def test_warnings_name_variants_briefly_and_none_is_left_out(site, visitor):
+    async def make(store):
+        tasks = [task(number).replace(fingerprint=f"warned {number}") for number in range(2)]
+        made = [await graded(each, "It is 3.", variant=name) for each in tasks for name in (FP8, BF16)]
+        for number in range(5):
+            failed = [each.replace(status="error") for each in made[2:]]
+            await put_run(store, f"pages-warned{number}", tasks, made[:2] + failed, 3 + number)
+
+    site.store(make)
+    page = visitor(f"{site.url}/runs/pages-warned0/history")
+    page.get_by_text("6 more warnings").click()
+    notes = rows_of(page, "#history .warning p")
+    assert len(set(notes)) == 10
+    assert not [note for note in notes if FP8 in note or BF16 in note]
+    check_layout(page)
+    page.goto(f"{site.url}/compare?a=pages-warned0")
+    expect(page.locator("#comparison .warning p")).to_have_text(
+        [f"{side} has no grade for 1 of its episodes." for side in "AB"]
+    )
