@@ -1,7 +1,7 @@
 """What the sections of a report are given: a run, and each variant's part of it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from common.batches import split
-from common.records.episodes import Episode
+from common.records.episodes import Episode, total_usage
 from common.records.labels import Audit, Label
 from common.records.runs import Run, Variant
 from gradeq.analysis.columns import Columns, Values
@@ -141,3 +141,16 @@ async def load(reader: RunReader, by: Sequence[str] = ()) -> RunData:
         async for each in reader.summaries()
     ]
     return RunData(reader.run, tasks, rows, columns=columns)
+
+
+async def with_all_spending(data: RunData, reader: RunReader) -> RunData:
+    """The store has no summary of a failed, cancelled or unfinished episode, though it was paid for."""
+    if reader.folder:
+        return data
+    lacking = [row.id for row in data.rows if row.status not in ("graded", "ungraded")]
+    used = {each.id: total_usage(each.usage.values()) async for each in reader.episodes(lacking)}
+    rows = [
+        row._replace(tokens=used[row.id].total, cost=used[row.id].cost) if row.id in used else row
+        for row in data.rows
+    ]
+    return replace(data, rows=rows)

@@ -136,13 +136,14 @@ async def history(
     runs/history.html.
     """
     from gradeq.analysis import history as analysis
-    from gradeq.analysis.data import load
+    from gradeq.analysis.data import load, with_all_spending
     from gradeq.console.terminal import say
     from gradeq.folders.finder import Finder
     from gradeq.report.history import write_history
 
     async with Finder(redis) as finder:
-        found = analysis.history([await load(reader) for reader in await finder.find_all(runs or ())])
+        readers = await finder.find_all(runs or ())
+        found = analysis.history([await with_all_spending(await load(each), each) for each in readers])
     page = write_history(found, out)
     if json:
         _print_json({"series": found})

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from common.store.feed import RunVersion, run_version
 from common.store.redis_store import NoSuchRun, Store
-from gradeq.analysis.data import Json, RunData, load
+from gradeq.analysis.data import Json, RunData, load, with_all_spending
 from gradeq.analysis.history import by_tasks, series
 from gradeq.dashboard.background import Background
 from gradeq.dashboard.run_index import Indexes, RunIndex, headlines, whole_run
@@ -67,7 +67,9 @@ class AllRuns:
             nonlocal last
             related = await self._related(index.name)
             if last is None or last[0] != related:
-                last = related, await asyncio.to_thread(series, [await self._data(name) for name in related])
+                runs = [await self._data(name) for name in related]
+                runs = [await with_all_spending(each, StoreReader(self._store, each.run)) for each in runs]
+                last = related, await asyncio.to_thread(series, runs)
             return last[1]
 
         return index.background.get("history", lambda: Background(work, self._stamp))

@@ -9,6 +9,7 @@ from aiohttp import web
 from pydantic import Field
 
 from common.batches import split
+from common.store.redis_store import NoSuchRun
 from gradeq.analysis.comparison import Pair, Side, caveats, changed_tasks, compare
 from gradeq.analysis.data import Json
 from gradeq.analysis.rows import Row
@@ -71,11 +72,15 @@ def _by_answer(rows: Sequence[Row]) -> list[list[Row]]:
 async def compare_page(request: web.Request) -> web.Response:
     wanted, poller = query(request, Choice), request.app[POLLER]
     statuses = (await poller.cluster()).runs
-    stored = await asyncio.gather(*(poller.store.find_run(each.name) for each in statuses))
+    stored = await asyncio.gather(*map(poller.store.find_run, await poller.store.run_names()))
     runs = {run.name: [variant.name for variant in run.variants] for run in stored if run}
-    names, job = [name for name in (wanted.a, wanted.b) if name], None
+    names, job, gone = [name for name in (wanted.a, wanted.b) if name], None, None
     if wanted.a and (wanted.b or len(runs.get(wanted.a, ())) > 1):
-        job = await (await _comparisons(poller, names, fixed_tasks=wanted.fixed_tasks)).ask()
+        try:
+            job = await (await _comparisons(poller, names, fixed_tasks=wanted.fixed_tasks)).ask()
+        except NoSuchRun as error:
+            # The page stays, since the run may be made again, or another be chosen.
+            gone = str(error)
     command = shlex.join(["gradeq", "compare", *names, *["--fixed-tasks"] * wanted.fixed_tasks])
     compared = {name.partition(":")[0] for name in names}
     running = any(each.state == "running" for each in statuses if each.name in compared)
@@ -85,6 +90,7 @@ async def compare_page(request: web.Request) -> web.Response:
         wanted=wanted,
         runs=runs,
         job=job,
+        gone=gone,
         command=command,
         running=running,
         by_answer=_by_answer,

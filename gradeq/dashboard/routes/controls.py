@@ -79,5 +79,6 @@ async def steer(request: web.Request) -> web.Response:
     _, before = await poller.run(name, exact=True)
     result = await _ACTIONS[action](poller.store, before, options)
     cluster, after = await poller.run(name, exact=True)
-    message = result.message + (" But no worker takes the run." if cluster.blockers(after) else "")
-    return json(result._asdict() | {"state": after.state, "message": message})
+    if cluster.blockers(after):
+        result = result._replace(message=f"{result.message} But no worker takes the run.", started=False)
+    return json(result._asdict() | {"state": after.state})

@@ -108,6 +108,7 @@ def test_a_script_ends_at_a_pause_and_the_page_gives_one_command(own_site, visit
     expect(page.locator("#state")).to_have_text("running")
     own_site.gradeq(*shlex.split(page.locator("#standing code").inner_text())[1:], env=key)
     expect(page.locator("#state")).to_have_text("done")
+    assert "now complete" not in page.locator("#notice").text_content()
     assert [each["status"] for each in own_site.gradeq.episodes("scripted")] == ["graded"] * 12
     assert {request.headers["Authorization"] for request in model.requests} == {"Bearer sk-test"}
     assert "is for --start-workers" in own_site.gradeq("resume", "scripted", "--out", "x", expect=2).stderr

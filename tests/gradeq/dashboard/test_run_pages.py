@@ -12,7 +12,7 @@ from common.queues.control import put_episodes
 from common.records.episodes import Usage
 from common.records.explanations import Explanation, basis_of
 from gradeq.report.formats import fill
-from tests.gradeq.dashboard.made import graded, put_run, step, task
+from tests.gradeq.dashboard.made import graded, plain_run, put_run, step, task
 from tests.support.layout import check_layout
 from tests.support.processes import until
 
@@ -268,21 +268,33 @@ def test_tasks_differ_by_their_partial_scores_and_a_run_with_no_grade_has_every_
         assert words in shown(f"/runs/pages-failed/{tab}")
 
 
-def test_warnings_name_variants_briefly_and_none_is_left_out(site, visitor):
+def test_history_counts_what_failed_episodes_cost_and_gives_every_warning_briefly(site, visitor):
     async def make(store):
         tasks = [task(number).replace(fingerprint=f"warned {number}") for number in range(2)]
-        made = [await graded(each, "It is 3.", variant=name) for each in tasks for name in (FP8, BF16)]
+        made = [
+            await graded(each, "It is 3.", variant=name, usage=USAGE)
+            for each in tasks
+            for name in (FP8, BF16)
+        ]
         for number in range(5):
             failed = [each.replace(status="error") for each in made[2:]]
             await put_run(store, f"pages-warned{number}", tasks, made[:2] + failed, 3 + number)
 
     site.store(make)
     page = visitor(f"{site.url}/runs/pages-warned0/history")
-    page.get_by_text("6 more warnings").click()
+    page.get_by_text("2 more warnings").click()
     notes = rows_of(page, "#history .warning p")
     assert len(set(notes)) == 10
     assert not [note for note in notes if FP8 in note or BF16 in note]
     check_layout(page)
+    [series] = printed(site, "history", "pages-warned0")["series"]
+    assert [(each["tokens"], each["cost"]) for each in series["entries"]] == [(200, 0.5)] * 2
+    assert_rows(page, "#history [data-run]", "{cost:usd}", [{"cost": 0.5}] * 10)
+
+    page.goto(f"{site.url}/compare?a=pages-later&b=pages-later")
+    expect(page.get_by_role("alert")).to_contain_text("no run named 'pages-later'")
+    site.store(lambda store: plain_run(store, "pages-later", created=1))
+    expect(page.locator("#comparison")).to_contain_text("On 6 shared tasks")
     page.goto(f"{site.url}/compare?a=pages-warned0")
     expect(page.locator("#comparison .warning p")).to_have_text(
         [f"{side} has no grade for 1 of its episodes." for side in "AB"]
