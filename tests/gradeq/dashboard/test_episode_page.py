@@ -7,6 +7,7 @@ from common.queues import control, deletion
 from common.records.episodes import Episode
 from tests.gradeq.dashboard.crowded import FAILED, REFUSED, VARIANTS, crowded_run, crowded_task
 from tests.gradeq.dashboard.made import graded, plain_run, put_run, task
+from tests.support.layout import PHONE
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +55,8 @@ def test_back_leads_to_the_episodes_page_of_the_list_and_a_search_is_followed_to
     page = visitor(f"{site.url}{here}/episodes/t52:alpha:0?q=is+-3")
     back = page.get_by_role("link", name="Back to the filtered list (51)")
     expect(back).to_have_attribute("href", f"{here}?q=is+-3&page=2")
+    page.set_viewport_size(PHONE)
+    expect(page.get_by_label("Where you are").get_by_text("Task t52")).to_be_hidden()
     endless = site.get(f"{here}/episodes/t0:alpha:0?q=(.*.*.*)*!&regex=true").text
     assert "data-moving" in endless and "Searching" in endless
     site.store(lambda store: deletion.delete(store, "paged"))
