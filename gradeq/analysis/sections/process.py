@@ -63,11 +63,15 @@ def of_variant(data: VariantData) -> Json:
 
 
 def spending(data: VariantData) -> Json:
-    """In all, and for each episode that has used anything."""
-    costs = [row.cost for row in data.rows if row.cost is not None]
-    spent = {"tokens": sum(row.tokens for row in data.rows), "cost": sum(costs) if costs else None}
-    begun = sum(bool(row.tokens or row.cost) for row in data.rows)
-    return spent | {f"{name}_per_episode": total / begun if total else None for name, total in spent.items()}
+    """In all, and for an episode that ran to its end. One that was cut short would lower the mean."""
+    whole = [row for row in data.rows if row.status in ("graded", "ungraded") and (row.tokens or row.cost)]
+    means = {name: total / len(whole) if total else None for name, total in _spent(whole).items()}
+    return _spent(data.rows) | {f"{name}_per_episode": mean for name, mean in means.items()}
+
+
+def _spent(rows: Sequence[Row]) -> Json:
+    costs = [row.cost for row in rows if row.cost is not None]
+    return {"tokens": sum(row.tokens for row in rows), "cost": sum(costs) if costs else None}
 
 
 def _load_warning(data: VariantData) -> str | None:

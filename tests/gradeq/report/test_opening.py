@@ -111,6 +111,15 @@ def test_cost_is_an_episodes_that_ran_and_says_when_it_is_not_known(build):
     assert "1,000 tokens, at an unknown price" in run(None)
 
 
+def test_an_episode_that_was_cut_short_counts_in_the_cost_but_does_not_lower_the_mean(build):
+    def used(cost):
+        return {"programmer": Usage(calls=1, prompt=100, cost=cost)}
+
+    episodes = [build.episode(0, "1", usage=used(0.5)), build.episode(1, "C", usage=used(0.1))]
+    said = opening(build.folder(episodes, variants=[Variant(name="a")]))
+    assert "record $0.60 for 200 tokens. An episode cost $0.50 on average." in said
+
+
 def test_trust_gives_precision_with_its_interval_and_names_open_disputes(build):
     episodes = build.episodes("1 " * 10 + "0 " * 4)
     labels = [build.label(each.id, each.correct and each.task_id != "0") for each in episodes]
