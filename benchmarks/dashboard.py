@@ -2,8 +2,11 @@
 
     python -m benchmarks.dashboard [--tasks N] [--variants N] [--repeats N] [--seconds S] [--spread MS]
 
-Each client holds an event stream and fetches a page after every beat, within 600 ms as live.js does; with
-`--spread 0` all fetch at the same instant. Meanwhile a real worker regrades 20 episodes a second and a
+The run's first page is asked for the moment that a new dashboard listens. Its time is the median and the
+range of 15 starts.
+
+Then each client holds an event stream and fetches a page after every beat, within 600 ms as live.js does;
+with `--spread 0` all fetch at the same instant. Meanwhile a real worker regrades 20 episodes a second and a
 reviewer gives a label each second, so that the run never stands still. Exits with 1 if a page's 95th
 percentile is over 300 ms.
 """
@@ -33,7 +36,7 @@ from common.store.redis_store import Store
 from tests.gradeq.dashboard.made import graded, step, task
 from tests.gradeq.dashboard.served import Site
 
-CLIENTS, TARGET_MS, RUN = 20, 300, "large"
+STARTS, CLIENTS, TARGET_MS, RUN = 15, 20, 300, "large"
 CODE = "import pandas as pd\n\ntable = pd.read_csv('data.csv')\nprint(table.describe())"
 ANSWERS = ["The mean is **3**.\n\nNext, try 12 bins."] * 6 + ["The mean is -3.", "The mean is 8.", "No idea."]
 
@@ -52,6 +55,17 @@ async def fill(store: Store, shape: argparse.Namespace) -> list[str]:
     )
     await put_episodes(store, RUN, episodes)
     return ids
+
+
+def first_page(site: Site, ids: list[str]) -> float:
+    site.stop()
+    site.start()
+    began = time.perf_counter()
+    page = site.get(f"/runs/{RUN}").text
+    took = time.perf_counter() - began
+    if page.count("data-episode") != min(50, len(ids)) or 'class="interval"' not in page:
+        raise SystemExit("The first page lacks its episodes or its accuracy.")
+    return took
 
 
 async def measure(
@@ -119,14 +133,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder))
         try:
-            site.stop()
             ids = site.store(lambda store: fill(store, shape))
-            site.start()
-            began = time.perf_counter()
-            first = site.get(f"/runs/{RUN}").text
-            print(f"{len(ids):,} episodes. The first page took {time.perf_counter() - began:.1f} s.")
-            if first.count("data-episode") != min(50, len(ids)) or 'class="interval"' not in first:
-                raise SystemExit("The first page lacks its episodes or its accuracy.")
+            low, median, high = np.percentile([first_page(site, ids) for _ in range(STARTS)], (0, 50, 100))
+            print(f"{len(ids):,} episodes. The first page took {median:.2f} s ({low:.2f} to {high:.2f}).")
             site.gradeq.worker("grading")
             site.post(f"/api/runs/{RUN}/audits", size=500)
             link, server = site.link(RUN, "reviewer", "audit"), psutil.Process(site.process.pid)
