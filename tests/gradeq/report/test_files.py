@@ -34,6 +34,15 @@ def test_the_page_stays_small_with_many_variants_and_tasks(build):
     assert (folder.path / "report.html").stat().st_size < 220_000
 
 
+def test_a_plot_that_leaves_variants_out_says_so(build):
+    folder = build.folder([each for n in range(3) for each in build.episodes("10 11 00", f"v{n}")])
+    write_report(folder)
+    page = (folder.path / "report.html").read_text("utf-8")
+    assert "Cumulative matches for v1" in page
+    assert "Cumulative matches for v2" not in page
+    assert re.findall(r"shown for the first (\d+ of \d+) variants", page) == ["2 of 3"] * 2
+
+
 def test_results_hold_no_formula_and_keep_numbers(build):
     answers = ["-0.5", "=cmd|' /C calc'!A0", "+1+1", "@SUM(1)", " =1", "-1e-3", "é\x1b[0m"]
     folder = build.folder([build.episode(n, "0", answer=answer) for n, answer in enumerate(answers)])
