@@ -88,7 +88,10 @@ async def _review(request: web.Request, *, exact: bool = False) -> Review:
 
 async def _episode(request: web.Request, review: Review) -> tuple[Task, Episode]:
     if not (episode := review.queue.episodes.get(request.match_info["code"])):
-        raise Refusal(404, "This episode is not in your list now.", review.invitation)
+        message = "This episode is not in your list now."
+        if any(row.status == "grading" for row in review.index.episodes.rows):
+            message += " The run is being graded, so it may come back. Try again in a moment."
+        raise Refusal(404, message, review.invitation)
     return await read_episode(review.index.store, review.index.name, episode)
 
 

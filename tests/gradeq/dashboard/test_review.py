@@ -130,6 +130,18 @@ def test_a_step_takes_only_scores_of_the_scale(site):
     assert site.get("/api/runs/scored/labels").json["labels"] == []
 
 
+def test_a_label_during_a_regrade_is_told_to_try_again(site):
+    site.store(lambda store: plain_run(store, "regrading", right=1, wrong=0))
+    link = site.link("regrading", "ann")
+    item = f"/api{link}/items/{site.get('/api' + link).json['next']}"
+    assert "Try again" not in site.ask("GET", item + "0").text
+    regrade = {"run": "regrading", "statuses": {"graded": True}, "episodes": ["t0:alpha:0"]}
+    site.store(lambda store: store.connection.script("requeue", regrade))
+    until(lambda: site.get("/api" + link).json["total"] == 0)
+    assert "is being graded, so it may come back" in site.ask("POST", item, {"correct": True}).text
+    site.store(lambda store: deletion.delete(store, "regrading"))
+
+
 def test_labels_survive_regrading_export_and_import_and_links_go_with_the_run(site):
     site.store(lambda store: plain_run(store, "kept", right=1, wrong=0))
     link = site.link("kept", "ann")
