@@ -32,6 +32,7 @@ _NUMBERED = ("settle", "record", "finish", "append")
 """These store paid work and labels. What a command queues, the same command queues again."""
 _SHARED = {
     "locked": _LOCKED,
+    "write_count": (*_NUMBERED, "check_writes"),
     "numbered": _NUMBERED,
     "rates": ("reserve", "settle"),
     "caps": ("reserve",),

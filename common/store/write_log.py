@@ -7,7 +7,9 @@ predecessor is missing. So Redis never holds a later write without the earlier o
 import asyncio
 import contextlib
 import logging
+import math
 import re
+import time
 import uuid
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -24,6 +26,8 @@ log = logging.getLogger("gradeq")
 _MOST_BYTES = 16 * 2**20
 _BYTES_BESIDE_CONTENT = 1000
 _CHECK_EVERY = 0.5
+_NEW_FOR = 60
+"""Seconds for which a process's count of writes is so new that it can be among the last writes itself."""
 _GAP = re.compile(r"GAP (\d+)")
 
 Evaluate = Callable[[str, bytes, tuple[bytes | str, ...]], Awaitable[Any]]
@@ -50,6 +54,9 @@ class WriteLog:
         self._writes: deque[_Write] = deque()
         self._size = self._numbered = self._confirmed = 0
         self._watching: asyncio.Task[None] | None = None
+        self._new_until = math.inf
+        self._server: bytes | None = None
+        """The id of the server that was last seen to have the count, while that is new."""
 
     async def watch(self) -> None:
         """From now on, a loss is noticed even while this process has nothing more to write."""
@@ -95,8 +102,12 @@ class WriteLog:
         self._size += write.size
         return write
 
+    def _stamp(self, **fields: int) -> bytes:
+        server = {"server": self._server.decode()} if self._server else {}
+        return orjson.dumps({"key": self._key, **server, **fields})
+
     async def _send(self, write: _Write, **how: bool) -> Any:
-        stamp = orjson.dumps({"key": self._key, "number": write.number, **how})
+        stamp = self._stamp(number=write.number, **how)
         return await self._evaluate(
             write.script, b'{"write":%b,%b' % (stamp, write.arguments[1:]), write.blobs
         )
@@ -119,9 +130,8 @@ class WriteLog:
 
     async def _check(self) -> None:
         confirmed = self._confirmed
-        stored = await self._call("GET", self._key)
-        # Without the key there is no telling what is lost, and to book a call twice would be wrong too.
-        if stored is None:
-            await self._call("SET", self._key, confirmed, "NX", "EX", 86400)
-        elif int(stored) < confirmed:
-            await self._write_again(int(stored), confirmed, confirmed)
+        stamp = self._stamp(confirmed=confirmed, new=time.monotonic() < self._new_until)
+        stored, self._server = await self._evaluate("check_writes", stamp, ())
+        self._new_until = min(self._new_until, time.monotonic() + _NEW_FOR)
+        if stored < confirmed:
+            await self._write_again(stored, confirmed, confirmed)

@@ -1,9 +1,13 @@
-"""Writes travel on several connections, so they can reach Redis out of order."""
+"""Each write counts once, though writes reach Redis out of order and Redis may lose the count of them."""
 
 import asyncio
+import uuid
+
+import pytest
 
 from common.store.connection import open_connection
 from common.store.scripts import Scripts
+from tests.support.processes import until
 
 
 async def test_a_write_that_overtakes_another_is_not_reported_as_a_loss(redis_server, caplog):
@@ -33,3 +37,53 @@ async def test_a_write_that_overtakes_another_is_not_reported_as_a_loss(redis_se
         await scripts.writes.close()
     assert redis_server.client.lrange("gq:run:r:labels", 0, -1) == [b"earlier", b"first", b"second"]
     assert "lost" not in caplog.text
+
+
+async def book_a_call(connection):
+    call = {"run": "r", "token": "t", "call": uuid.uuid4().hex, "bucket": "b", "role": "programmer"}
+    await connection.script("settle", call | {"usage": {"calls": 1, "prompt": 10, "completion": 0}})
+
+
+def calls_booked(server):
+    return int(server.client.hget("gq:run:r:meta", "usage:programmer:calls") or 0)
+
+
+@pytest.mark.parametrize("more", [0, 1], ids=["idle", "writing"])
+async def test_writes_are_made_again_when_even_the_count_of_them_is_lost(redis_server, more):
+    async with open_connection(redis_server.url, 60) as connection:
+        with redis_server.losing_writes():
+            for _ in range(3):
+                await book_a_call(connection)
+        assert calls_booked(redis_server) == 0
+        for _ in range(more):
+            await book_a_call(connection)
+    assert calls_booked(redis_server) == 3 + more
+
+
+@pytest.mark.parametrize("more", [0, 1], ids=["idle", "writing"])
+@pytest.mark.parametrize("restarted", [False, True])
+async def test_no_call_is_booked_twice_when_the_count_is_evicted(redis_server, restarted, more):
+    async with open_connection(redis_server.url, 60) as connection:
+        await book_a_call(connection)
+        if restarted:
+            with redis_server.losing_writes():
+                await book_a_call(connection)
+            await asyncio.to_thread(until, lambda: calls_booked(redis_server) == 2)
+        assert redis_server.client.delete(*redis_server.client.keys("gq:writes:*"))
+        for _ in range(more):
+            await book_a_call(connection)
+    assert calls_booked(redis_server) == 1 + restarted + more
+
+
+async def test_no_call_is_booked_twice_when_an_old_count_expires_while_redis_is_down(
+    redis_server, monkeypatch
+):
+    monkeypatch.setattr("common.store.write_log._NEW_FOR", 0)
+    async with open_connection(redis_server.url, 60) as connection:
+        await book_a_call(connection)
+        await connection.writes._check()
+        assert redis_server.client.delete(*redis_server.client.keys("gq:writes:*"))
+        redis_server.kill()
+        redis_server.start()
+        await book_a_call(connection)
+    assert calls_booked(redis_server) == 2
