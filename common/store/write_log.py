@@ -54,15 +54,18 @@ class WriteLog:
         self._writes: deque[_Write] = deque()
         self._size = self._numbered = self._confirmed = 0
         self._watching: asyncio.Task[None] | None = None
+        self._starting = asyncio.Lock()
         self._new_until = math.inf
         self._server: bytes | None = None
         """The id of the server that was last seen to have the count, while that is new."""
 
     async def watch(self) -> None:
         """From now on, a loss is noticed even while this process has nothing more to write."""
-        if not self._watching:
-            self._watching = asyncio.create_task(self._keep_checking())
-            await self._check()
+        # No write may pass the first check, which learns the server's id.
+        async with self._starting:
+            if not self._watching:
+                await self._check()
+                self._watching = asyncio.create_task(self._keep_checking())
 
     async def close(self) -> None:
         if self._watching:

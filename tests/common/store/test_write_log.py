@@ -1,6 +1,7 @@
 """Each write counts once, though writes reach Redis out of order and Redis may lose the count of them."""
 
 import asyncio
+import contextlib
 import uuid
 
 import pytest
@@ -58,6 +59,23 @@ async def test_writes_are_made_again_when_even_the_count_of_them_is_lost(redis_s
         for _ in range(more):
             await book_a_call(connection)
     assert calls_booked(redis_server) == 3 + more
+
+
+async def test_first_writes_that_are_made_together_survive_a_crash_between_them(redis_server):
+    async def call(*command):
+        if '"number":2' in str(command) and not crashed.is_set():
+            await asyncio.to_thread(until, lambda: calls_booked(redis_server))
+            before_the_crash.close()
+            crashed.set()
+        return await send(*command)
+
+    async with open_connection(redis_server.url, 60) as connection:
+        crashed, send, scripts = asyncio.Event(), connection.call, Scripts(call)
+        connection.script, connection.writes = scripts.run, scripts.writes
+        with contextlib.ExitStack() as before_the_crash:
+            before_the_crash.enter_context(redis_server.losing_writes())
+            await asyncio.gather(*(book_a_call(connection) for _ in range(3)))
+    assert calls_booked(redis_server) == 3
 
 
 @pytest.mark.parametrize("more", [0, 1], ids=["idle", "writing"])
