@@ -3,18 +3,23 @@
     python -m benchmarks.small_machine [disk] [memory]
 
 The worker has a mount namespace of its own, which needs `unshare`. The small disk is a tmpfs. The small
-memory is simulated: the worker's /proc/meminfo says what its processes really leave of 1 GB, and nothing is
-killed if that falls below zero. The episodes take their 100 MB in their first cell, and in another run only
-in their second, when all of them have started.
+memory is simulated: the worker's /proc/meminfo gives the kernel's own figure, less all but 1 GB of what was
+free before the workers started. Nothing is killed if that falls below zero, and other programs disturb it, so
+measure on a quiet machine. The episodes take their 100 MB in their first cell, and in another run only in
+their second, when all of them have started.
 """
 
 import contextlib
 import re
 import shutil
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness import cluster, memory_bytes, run_parts
+import psutil
+
+from benchmarks.harness import cluster, run_parts
 from tests.support.model import ScriptedModel, code
 from tests.support.processes import models, until
 
@@ -70,17 +75,28 @@ def disk() -> None:
 
 def memory() -> None:
     real = Path("/proc/meminfo").read_text()
-    with cluster() as space, (space.folder / "meminfo").open("w") as meminfo:
+    with cluster() as space, (space.folder / "meminfo").open("w") as meminfo, ThreadPoolExecutor() as threads:
+        hidden, readings, done = psutil.virtual_memory().available - ROOM, [], threading.Event()
 
-        def publish(free: int) -> int:
-            meminfo.seek(0)
-            meminfo.write(re.sub(r"(?<=MemAvailable:) *\d+", f"{max(1, free >> 10):12}", real))
-            meminfo.flush()
-            return free
+        def publish() -> None:
+            """Cells take 400 MB in a tenth of a second, so an older figure would mislead the worker."""
+            while not done.wait(0.002):
+                readings.append(free := psutil.virtual_memory().available - hidden)
+                meminfo.seek(0)
+                meminfo.write(re.sub(r"(?<=MemAvailable:) *\d+", f"{max(1, free >> 10):12}", real))
+                meminfo.flush()
 
-        publish(ROOM)
-        worker = space.worker("agent", prefix=after_mounting("--bind", meminfo.name, "/proc/meminfo"))
-        measure("Memory", space, HOLD, lambda: publish(ROOM - memory_bytes(worker)))
+        def least_since_last() -> int:
+            until(lambda: readings)
+            return min(readings.pop() for _ in range(len(readings)))
+
+        threads.submit(publish)
+        try:
+            least_since_last()
+            space.worker("agent", prefix=after_mounting("--bind", meminfo.name, "/proc/meminfo"))
+            measure("Memory", space, HOLD, least_since_last)
+        finally:
+            done.set()
 
 
 if __name__ == "__main__":
