@@ -60,7 +60,8 @@ redis: | $(BIN)/pip
 
 # Tests that lack one of these skip, and say why.
 test-tools:
-	@command -v chromium >/dev/null || sh deploy/apt.sh chromium || true
+	@command -v chromium-headless-shell >/dev/null || sh deploy/apt.sh chromium-headless-shell \
+		|| command -v chromium >/dev/null || sh deploy/apt.sh chromium || true
 	@command -v ip >/dev/null || sh deploy/apt.sh iproute2 || true
 
 .env:

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+# The headless shell is first because it takes a third of the CPU of the whole browser.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 # Playwright turns Chromium's sandbox off by itself, for root and for others.
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -14,11 +16,7 @@ def browser():
     """For a module only: while Playwright runs, no async test can run in this thread."""
     from playwright.sync_api import expect, sync_playwright
 
-    if not (
-        program := next(
-            filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-        )
-    ):
+    if not (program := next(filter(None, map(shutil.which, PROGRAMS)), None)):
         pytest.skip("these tests need Chromium on PATH")
     expect.set_options(timeout=90_000)
     with sync_playwright() as playwright:
