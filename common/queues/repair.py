@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from common.queues.control import cancel
 from common.queues.deletion import remove_parts
+from common.records.runs import check_run_name
 from common.records.tasks import Brief, Task
 from common.store.connection import run_key
 from common.store.redis_store import Store
@@ -18,6 +19,10 @@ async def repair(store: Store, name: str, given: Callable[[], Iterable[Task]]) -
     The caller holds the run's lock. `given` yields its tasks.
     """
     if not (lost := await store.lost_part(name)):
+        if not await store.find_run(name):
+            # A new run must not inherit a key that is all that Redis has kept of an earlier one.
+            # The keys are found by a pattern, so a name such as `*` must be refused first.
+            await remove_parts(store, check_run_name(name))
         return
     call = store.connection.call
     await cancel(store, name)

@@ -5,7 +5,10 @@ local function lost_part(run)
   local meta = redis.call('HMGET', key(run, 'meta'), 'revision', 'episodes')
   local tasks, briefs, order = size('tasks'), size('briefs'), redis.call('LLEN', key(run, 'task_order'))
   local episodes = size('statuses')
-  if not meta[1] then return tasks + briefs + order + episodes + size('episodes') > 0 and 'settings' end
+  if not meta[1] then
+    local results = size('episodes') + size('counts') + size('summaries') + redis.call('EXISTS', key(run, 'labels'))
+    return tasks + briefs + order + episodes + results > 0 and 'settings'
+  end
 
   local counts, counted = setmetatable({}, {__index = function() return 0 end}), 0
   local fields = redis.call('HGETALL', key(run, 'counts'))

@@ -111,6 +111,31 @@ def test_a_lost_part_of_a_run_is_named_and_the_same_command_finishes(space, mode
         assert len(model.paid()) <= 12 + 2
 
 
+@pytest.mark.parametrize("part", ["counts", "summaries", "changes"])
+def test_the_last_part_of_a_lost_run_does_not_get_into_the_next(space, model, part):
+    client, name = space.server.client, f"only-{part}"
+    model.script = {"[a]": [ANSWER], "[b]": [ANSWER]}
+    submit(space, model, name, "--repeats", 4)
+    space.settled(name)
+    kept = f"gq:run:{name}:{part}".encode()
+    client.delete(*set(client.keys(f"gq:run:{name}:*")) - {kept})
+    assert client.exists(kept)
+    submit(space, model, name, "--repeats", 3)
+    assert space.settled(name).counts["graded"] == client.hlen(f"gq:run:{name}:summaries") == 6
+    assert len(set(client.lrange(f"gq:run:{name}:changes", 0, -1))) == 6
+    assert_finished(space, name)
+
+
+def test_a_name_that_is_a_pattern_touches_no_other_run(space, model):
+    model.script = {"[a]": [ANSWER], "[b]": [ANSWER]}
+    submit(space, model, "other", "--repeats", 3)
+    space.settled("other")
+    for name in ("*", "othe?", "other:queue"):
+        refused = space("submit", "tasks.jsonl", *models(model), "--name", name, expect=2)
+        assert "cannot name a run" in refused.stderr
+    assert_finished(space, "other")
+
+
 @pytest.mark.parametrize(
     "patterns",
     [
