@@ -107,6 +107,9 @@ class Limiter:
                 return None
             if blocker == b"capped":
                 raise CapReached(detail.decode())
+            if blocker == b"lost" and job.take_lease:
+                await job.take_lease()
+                continue
             if blocker in (b"lost", b"paused"):
                 break
             if blocker == b"revised":

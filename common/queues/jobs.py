@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
@@ -64,6 +64,8 @@ class Job:
     """The tasks whose calls are under way."""
     ended: bool = False
     """Its result or its failure is stored."""
+    take_lease: Callable[[], Awaitable[object]] | None = None
+    """A command's job has this. No other job competes for its lease, so it can take a lost one again."""
     _unsaved: bool = False
     _waits: list[Wait] = field(default_factory=lambda: [Wait()])
 

@@ -6,6 +6,7 @@ import socket
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from common.queues.jobs import Job
 from common.records.journal import Journal
@@ -74,9 +75,11 @@ async def command_job(store: Store, run: Run, seconds: float) -> AsyncIterator[J
     token = f"command.{uuid.uuid4().hex}"
     caps = {"cost": run.settings.max_cost, "tokens": run.settings.max_tokens_total}
     lease = {"run": run.name, "seconds": seconds, "caps": {unit: cap for unit, cap in caps.items() if cap}}
-    await store.connection.script("lease", {"token": token, **lease})
-    job = Job(store=store, token=token, run=run)
+    take_lease = partial(store.connection.script, "lease", {"token": token, **lease})
+    await take_lease()
+    job = Job(store=store, token=token, run=run, take_lease=take_lease)
     try:
         yield job
     finally:
+        job.leaving = True
         await job.hand_back()

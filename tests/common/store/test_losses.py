@@ -5,7 +5,7 @@ import json
 import pytest
 
 from common.records.episodes import Step
-from tests.support.model import Gate, code
+from tests.support.model import Gate, code, refusal
 from tests.support.processes import models, own_cluster, until
 
 ANSWER = "The answer is 3."
@@ -124,6 +124,21 @@ def test_the_last_part_of_a_lost_run_does_not_get_into_the_next(space, model, pa
     assert space.settled(name).counts["graded"] == client.hlen(f"gq:run:{name}:summaries") == 6
     assert len(set(client.lrange(f"gq:run:{name}:changes", 0, -1))) == 6
     assert_finished(space, name)
+
+
+def test_a_command_takes_its_lost_lease_again(space, model):
+    def lose_the_lease(_):
+        model.intercept = lambda _: None
+        lost.append(client.delete(*client.keys("gq:lease:command*")))
+        return refusal(500, "server_error", "Try again.")
+
+    client, lost = space.server.client, []
+    model.script, model.intercept = {"mean": [ANSWER]}, lose_the_lease
+    tasks = space.tasks({"What is the mean?": 3})
+    space("run", tasks, *models(model), "--sandbox", "none", "--name", "checked", "--repeats", 6)
+    assert lost[0] == 1
+    assert not client.keys("gq:lease:command*")
+    assert_finished(space, "checked")
 
 
 def test_a_name_that_is_a_pattern_touches_no_other_run(space, model):
